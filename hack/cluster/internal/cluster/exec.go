@@ -1,0 +1,77 @@
+package cluster
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"runtime"
+	"strings"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"bulkhead.dev/bulkhead/hack/cluster/internal/node"
+	"bulkhead.dev/bulkhead/hack/cluster/internal/process"
+	"bulkhead.dev/bulkhead/hack/cluster/internal/state"
+	"bulkhead.dev/bulkhead/hack/cluster/internal/supervisor"
+)
+
+// Exec runs a command in the namespaces of a node or of the control plane, and
+// returns its exit status. It leaves the calling goroutine in those namespaces.
+func Exec(ctx context.Context, dir state.Dir, host string, command []string) (int, error) {
+	first, err := firstProcess(dir, host)
+	if err != nil {
+		return 0, err
+	}
+	defer first.Close()
+	workDir, err := os.Getwd()
+	if err != nil {
+		return 0, err
+	}
+
+	// A thread can change its mount namespace once it has a root directory of its own.
+	runtime.LockOSThread()
+	if err := unix.Unshare(unix.CLONE_FS); err != nil {
+		return 0, fmt.Errorf("enter %s: %w", host, err)
+	}
+	if err := first.Join(node.Namespaces | unix.CLONE_NEWCGROUP); err != nil {
+		return 0, fmt.Errorf("enter %s: %w", host, err)
+	}
+	_ = os.Chdir(workDir) // where the node's own mounts hide it, the command runs in /
+
+	cmd := exec.CommandContext(ctx, command[0], command[1:]...)
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, os.Stdout, os.Stderr
+	if err := cmd.Run(); cmd.ProcessState == nil {
+		return 0, fmt.Errorf("on %s: %w", host, err)
+	}
+	if status, ok := cmd.ProcessState.Sys().(syscall.WaitStatus); ok && status.Signaled() {
+		return 128 + int(status.Signal()), nil
+	}
+	return cmd.ProcessState.ExitCode(), nil
+}
+
+func firstProcess(dir state.Dir, host string) (*process.Handle, error) {
+	spec, err := dir.LoadSpec()
+	if err != nil {
+		return nil, err
+	}
+	if !spec.RealNodes() {
+		return nil, fmt.Errorf("there is nothing to enter: the nodes are stand-ins, because %s", spec.StandInReason)
+	}
+	lock := dir.Lock(host)
+	if host == supervisor.Hostname {
+		lock = dir.Lock(state.Supervisor)
+	} else if _, isNode := state.FindNode(host); !isNode {
+		hosts := []string{supervisor.Hostname}
+		for _, n := range state.Nodes {
+			hosts = append(hosts, n.Name)
+		}
+		return nil, fmt.Errorf("the cluster has no node %q; choose one of %s", host, strings.Join(hosts, ", "))
+	}
+	first, err := process.Claimant(lock)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w; `cluster up` starts it", host, err)
+	}
+	return first, nil
+}

@@ -1,0 +1,75 @@
+package cluster
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/client-go/kubernetes"
+
+	"bulkhead.dev/bulkhead/hack/cluster/internal/program"
+	"bulkhead.dev/bulkhead/hack/cluster/internal/state"
+	"bulkhead.dev/bulkhead/hack/cluster/internal/supervisor"
+)
+
+// Start starts or restarts a process. A command runs in the caller's directory
+// and environment; with none, the name's last command is used.
+func Start(ctx context.Context, dir state.Dir, name string, command []string) error {
+	order, err := startOrder(name, command)
+	if err != nil {
+		return err
+	}
+	spec, err := dir.LoadSpec()
+	if err != nil {
+		return err
+	}
+	if err := supervisor.Start(dir, order); err != nil {
+		return err
+	}
+	if _, isNode := state.FindNode(name); isNode {
+		return await(ctx, spec, []string{name}, func(context.Context, state.Spec, kubernetes.Interface) error {
+			return booted(spec, name)
+		})
+	}
+	if name != program.Etcd && name != program.APIServer {
+		return nil
+	}
+	// Whichever of the two is started last makes the API usable again.
+	running, err := supervisor.List(dir)
+	if err != nil {
+		return err
+	}
+	running[name] = true // if it has exited already, await says why
+	if !running[program.Etcd] || !running[program.APIServer] {
+		return nil
+	}
+	return await(ctx, spec, []string{name}, apiServerReady)
+}
+
+func startOrder(name string, command []string) (supervisor.StartOrder, error) {
+	order := supervisor.StartOrder{Name: name}
+	if problems := validation.IsDNS1123Label(name); len(problems) > 0 {
+		return order, fmt.Errorf("%q can't name a process: %s", name, strings.Join(problems, "; "))
+	}
+	if len(command) == 0 {
+		return order, nil
+	}
+	if _, isNode := state.FindNode(name); isNode {
+		return order, fmt.Errorf("%s is a node, and takes no command; to run one on it, use `cluster exec`", name)
+	}
+	// The supervisor has neither our PATH nor our working directory.
+	executable, err := exec.LookPath(command[0])
+	if err != nil {
+		return order, err
+	}
+	if executable, err = filepath.Abs(executable); err != nil {
+		return order, err
+	}
+	order.Command, order.Env = append([]string{executable}, command[1:]...), os.Environ()
+	order.Dir, err = os.Getwd()
+	return order, err
+}

@@ -1,0 +1,181 @@
+// Package cluster carries out the commands: it brings a cluster up, works on
+// it, and takes it down.
+package cluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"time"
+
+	"bulkhead.dev/bulkhead/hack/cluster/internal/controlplane"
+	"bulkhead.dev/bulkhead/hack/cluster/internal/image"
+	"bulkhead.dev/bulkhead/hack/cluster/internal/network"
+	"bulkhead.dev/bulkhead/hack/cluster/internal/node"
+	"bulkhead.dev/bulkhead/hack/cluster/internal/pki"
+	"bulkhead.dev/bulkhead/hack/cluster/internal/process"
+	"bulkhead.dev/bulkhead/hack/cluster/internal/program"
+	"bulkhead.dev/bulkhead/hack/cluster/internal/standin"
+	"bulkhead.dev/bulkhead/hack/cluster/internal/state"
+	"bulkhead.dev/bulkhead/hack/cluster/internal/supervisor"
+)
+
+const standInNotice = `The nodes are stand-ins, because %s.
+The control plane is real: pods are admitted and scheduled, but none runs. So
+uid_map, logs, exec and pod networking can't be shown.
+`
+
+// Up returns once a usable cluster runs in dir.
+func Up(ctx context.Context, dir state.Dir, mode Mode, progress io.Writer) error {
+	if err := dir.CheckOurs(); err != nil {
+		return err
+	}
+	if err := os.MkdirAll(string(dir), 0o700); err != nil {
+		return err
+	}
+	lock, err := process.LockDir(ctx, string(dir), progress)
+	if err != nil {
+		return err
+	}
+	defer lock.Close()
+
+	bringUp := create
+	if supervisor.Running(dir) && dir.Announced() {
+		bringUp = resume
+	}
+	spec, err := bringUp(ctx, dir, mode, progress)
+	if err != nil {
+		return err
+	}
+	if !spec.RealNodes() {
+		fmt.Fprintf(progress, standInNotice, spec.StandInReason)
+	}
+	return nil
+}
+
+// resume starts whatever part of a running cluster was stopped.
+func resume(ctx context.Context, dir state.Dir, mode Mode, progress io.Writer) (state.Spec, error) {
+	spec, err := dir.LoadSpec()
+	if err != nil {
+		return spec, err
+	}
+	if mode != Auto && spec.RealNodes() != (mode == Real) {
+		return spec, fmt.Errorf("the cluster in %s does not have %s nodes; run `cluster down` first", dir, mode)
+	}
+	cache, err := program.OpenCache(progress)
+	if err != nil {
+		return spec, err
+	}
+	if err := cache.LinkKubectl(spec.Programs[program.Kubectl]); err != nil {
+		return spec, err
+	}
+	return spec, startAll(ctx, spec)
+}
+
+func create(ctx context.Context, dir state.Dir, mode Mode, progress io.Writer) (state.Spec, error) {
+	if err := halt(ctx, dir); err != nil {
+		return state.Spec{}, err
+	}
+	spec, err := plan(ctx, dir, mode, progress)
+	if err != nil {
+		return spec, err
+	}
+	fmt.Fprintf(progress, "Starting a cluster in %s\n", dir)
+	started := time.Now()
+	if err := writeFiles(spec); err != nil {
+		return spec, err
+	}
+	if err := supervisor.Launch(ctx, spec); err != nil {
+		return spec, err
+	}
+	if err := startAll(ctx, spec); err != nil {
+		// The directory stays, for its logs.
+		return spec, errors.Join(err, halt(context.WithoutCancel(ctx), dir))
+	}
+	fmt.Fprintf(progress, "Ready after %s, with %d nodes\n", time.Since(started).Round(time.Second), len(state.Nodes))
+	return spec, spec.Announce()
+}
+
+func plan(ctx context.Context, dir state.Dir, mode Mode, progress io.Writer) (state.Spec, error) {
+	reason, err := mode.standInReason(ctx)
+	if err != nil {
+		return state.Spec{}, err
+	}
+	cache, err := program.OpenCache(progress)
+	if err != nil {
+		return state.Spec{}, err
+	}
+	programs, err := build(ctx, cache, reason == "")
+	if err != nil {
+		return state.Spec{}, err
+	}
+	ports, err := network.FreePorts(3)
+	if err != nil {
+		return state.Spec{}, err
+	}
+	return state.Spec{
+		Dir:           dir,
+		StandInReason: reason,
+		APIPort:       ports[0],
+		EtcdPort:      ports[1],
+		EtcdPeerPort:  ports[2],
+		Programs:      programs,
+		Visible:       []string{string(dir), cache.Dir, cache.Checkout},
+	}, nil
+}
+
+func writeFiles(spec state.Spec) error {
+	if err := spec.Dir.Init(); err != nil {
+		return err
+	}
+	if spec.RealNodes() {
+		if err := image.Write(spec.Dir.Image(), state.Image, spec.Programs[program.Probe]); err != nil {
+			return fmt.Errorf("pack %s: %w", state.Image, err)
+		}
+	}
+	return errors.Join(spec.Save(), pki.Generate(spec), controlplane.WriteFiles(spec.Dir))
+}
+
+// startAll starts the API server's clients only once it answers: those that
+// find it missing back off for longer than it takes to start.
+func startAll(ctx context.Context, spec state.Spec) error {
+	servers := []supervisor.StartOrder{
+		{Name: program.Etcd, Command: controlplane.Etcd(spec)},
+		{Name: program.APIServer, Command: controlplane.APIServer(spec)},
+	}
+	clients := []supervisor.StartOrder{
+		{Name: program.ControllerManager, Command: controlplane.ControllerManager(spec)},
+		{Name: program.Scheduler, Command: controlplane.Scheduler(spec)},
+	}
+	nodeCommand := standin.Command
+	if spec.RealNodes() {
+		nodeCommand = node.BootCommand
+	}
+	for _, n := range state.Nodes {
+		clients = append(clients, supervisor.StartOrder{Name: n.Name, Command: []string{process.Self, nodeCommand, "--dir", string(spec.Dir), n.Name}})
+	}
+	if err := startAndAwait(ctx, spec, servers, apiServerReady); err != nil {
+		return err
+	}
+	return startAndAwait(ctx, spec, clients, usable)
+}
+
+func startAndAwait(ctx context.Context, spec state.Spec, orders []supervisor.StartOrder, ready readiness) error {
+	running, err := supervisor.List(spec.Dir)
+	if err != nil {
+		return err
+	}
+	var names []string
+	for _, order := range orders {
+		names = append(names, order.Name)
+		if running[order.Name] {
+			continue
+		}
+		if err := supervisor.Start(spec.Dir, order); err != nil {
+			return err
+		}
+	}
+	return await(ctx, spec, names, ready)
+}

@@ -1,0 +1,98 @@
+package network
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"os"
+	"time"
+
+	"github.com/vishvananda/netlink"
+	"k8s.io/apimachinery/pkg/util/wait"
+)
+
+const (
+	bridgeName = "nodes"
+	uplinkName = "eth0"
+)
+
+// SetUpBridge makes the current, new network namespace the router between nodes.
+func SetUpBridge() error {
+	if err := netlink.LinkAdd(&netlink.Bridge{LinkAttrs: netlink.LinkAttrs{
+		Name: bridgeName,
+		// Left unset, it would follow the nodes' as they come and go.
+		HardwareAddr: net.HardwareAddr{0x02, 0, 10, 200, 0, 1},
+	}}); err != nil {
+		return fmt.Errorf("create a bridge: %w", err)
+	}
+	if err := raise("lo", APIService); err != nil {
+		return err
+	}
+	if err := raise(bridgeName, Gateway); err != nil {
+		return err
+	}
+	// This tunable belongs to the network namespace.
+	return os.WriteFile("/proc/sys/net/ipv4/ip_forward", []byte("1"), 0)
+}
+
+// Plug connects the network namespace of a process to the bridge, as that node.
+func Plug(node byte, pid int) error {
+	bridge, err := netlink.LinkByName(bridgeName)
+	if err != nil {
+		return fmt.Errorf("find the bridge: %w", err)
+	}
+	attrs := netlink.NewLinkAttrs()
+	attrs.Name, attrs.MasterIndex, attrs.Flags = fmt.Sprintf("node%d", node), bridge.Attrs().Index, net.FlagUp
+	// The kernel removes a stopped node's link in its own time.
+	if old, err := netlink.LinkByName(attrs.Name); err == nil {
+		_ = netlink.LinkDel(old)
+	}
+	veth := netlink.NewVeth(attrs)
+	veth.PeerName, veth.PeerNamespace = uplinkName, netlink.NsPid(pid)
+	// A restarted node keeps its hardware address, so its neighbours' caches stay true.
+	veth.PeerHardwareAddr = net.HardwareAddr{0x02, 0, 10, 200, 1, node}
+	if err := netlink.LinkAdd(veth); err != nil {
+		return fmt.Errorf("create a veth pair: %w", err)
+	}
+	if err := netlink.RouteReplace(&netlink.Route{Dst: Pods(node), Gw: NodeAddress(node).IP}); err != nil {
+		return fmt.Errorf("route %s: %w", Pods(node), err)
+	}
+	return nil
+}
+
+// SetUpNode waits to be plugged in, then configures the node's end of the link.
+func SetUpNode(ctx context.Context, node byte) error {
+	err := wait.PollUntilContextTimeout(ctx, 10*time.Millisecond, time.Minute, true, func(context.Context) (bool, error) {
+		_, err := netlink.LinkByName(uplinkName)
+		return err == nil, nil
+	})
+	if err != nil {
+		return fmt.Errorf("wait for %s: %w", uplinkName, err)
+	}
+	if err := raise("lo"); err != nil {
+		return err
+	}
+	if err := raise(uplinkName, NodeAddress(node)); err != nil {
+		return err
+	}
+	if err := netlink.RouteAdd(&netlink.Route{Gw: Gateway.IP}); err != nil {
+		return fmt.Errorf("add the default route: %w", err)
+	}
+	return nil
+}
+
+func raise(name string, addresses ...*net.IPNet) error {
+	link, err := netlink.LinkByName(name)
+	if err != nil {
+		return fmt.Errorf("find %s: %w", name, err)
+	}
+	for _, address := range addresses {
+		if err := netlink.AddrAdd(link, &netlink.Addr{IPNet: address}); err != nil {
+			return fmt.Errorf("give %s the address %s: %w", name, address, err)
+		}
+	}
+	if err := netlink.LinkSetUp(link); err != nil {
+		return fmt.Errorf("bring up %s: %w", name, err)
+	}
+	return nil
+}

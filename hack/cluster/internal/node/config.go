@@ -1,0 +1,131 @@
+package node
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	kubeletv1beta1 "k8s.io/kubelet/config/v1beta1"
+	"sigs.k8s.io/yaml"
+
+	"bulkhead.dev/bulkhead/hack/cluster/internal/network"
+	"bulkhead.dev/bulkhead/hack/cluster/internal/pki"
+	"bulkhead.dev/bulkhead/hack/cluster/internal/program"
+	"bulkhead.dev/bulkhead/hack/cluster/internal/state"
+)
+
+// A node's files are where kubeadm would put them.
+const (
+	kubeletConfigPath    = "/var/lib/kubelet/config.yaml"
+	kubeconfigPath       = "/etc/kubernetes/kubelet.conf"
+	caPath               = "/etc/kubernetes/pki/ca.crt"
+	servingCertPath      = "/var/lib/kubelet/pki/kubelet.crt"
+	servingKeyPath       = "/var/lib/kubelet/pki/kubelet.key"
+	containerdConfigPath = "/etc/containerd/config.toml"
+	containerdSocket     = "/run/containerd/containerd.sock"
+	cniConfigPath        = "/etc/cni/net.d/10-pods.conflist"
+)
+
+const containerdConfig = `version = 4
+# The first would write to the machine's /opt, the second would run plugins from it.
+disabled_plugins = ['io.containerd.internal.v1.opt', 'io.containerd.nri.v1.nri']
+
+[plugins.'io.containerd.cri.v1.images'.pinned_images]
+sandbox = %q
+
+[plugins.'io.containerd.cri.v1.runtime']
+# Lowering a score takes CAP_SYS_RESOURCE, which root in a sandbox may lack.
+restrict_oom_score_adj = true
+# Loading a profile would change the machine's kernel.
+disable_apparmor = true
+
+[plugins.'io.containerd.cri.v1.runtime'.cni]
+bin_dirs = [%q]
+use_internal_loopback = true
+`
+
+const cniConfig = `{
+  "cniVersion": "1.0.0",
+  "name": "pods",
+  "plugins": [{
+    "type": "bridge",
+    "bridge": "cni0",
+    "isDefaultGateway": true,
+    "ipam": {"type": "host-local", "ranges": [[{"subnet": %q}]]}
+  }]
+}
+`
+
+func kubeletConfig(node state.Node) kubeletv1beta1.KubeletConfiguration {
+	return kubeletv1beta1.KubeletConfiguration{
+		TypeMeta:                 metav1.TypeMeta{APIVersion: kubeletv1beta1.SchemeGroupVersion.String(), Kind: "KubeletConfiguration"},
+		ContainerRuntimeEndpoint: "unix://" + containerdSocket,
+		RegisterWithTaints:       node.Taints(),
+		ClusterDomain:            "cluster.local",
+
+		// What the shipped BootstrapPolicy asks for, beyond the defaults.
+		Authentication:     kubeletv1beta1.KubeletAuthentication{X509: kubeletv1beta1.KubeletX509Authentication{ClientCAFile: caPath}},
+		TLSCertFile:        servingCertPath,
+		TLSPrivateKeyFile:  servingKeyPath,
+		TLSCipherSuites:    pki.CipherSuites,
+		RotateCertificates: true,
+		PodPidsLimit:       new(int64(4096)),
+		SeccompDefault:     new(true),
+
+		// What it takes to be a guest on any machine.
+		CgroupDriver:                "cgroupfs",
+		FailCgroupV1:                new(false),
+		FailSwapOn:                  new(false),
+		OOMScoreAdj:                 new(int32(0)),
+		VolumePluginDir:             "/var/lib/kubelet/volume-plugins",
+		ImageGCHighThresholdPercent: new(int32(100)),
+		EvictionHard:                map[string]string{"memory.available": "0%"},
+	}
+}
+
+func writeConfig(spec state.Spec, node state.Node) error {
+	kubelet, err := yaml.Marshal(kubeletConfig(node))
+	if err != nil {
+		return err
+	}
+	files := map[string][]byte{
+		kubeletConfigPath:    kubelet,
+		containerdConfigPath: fmt.Appendf(nil, containerdConfig, state.Image, filepath.Dir(spec.Programs[program.Bridge])),
+		cniConfigPath:        fmt.Appendf(nil, cniConfig, network.Pods(node.Number)),
+		"/etc/machine-id":    fmt.Appendf(nil, "%032x\n", node.Number),
+		"/etc/hosts":         fmt.Appendf(nil, "127.0.0.1 localhost\n%s %s\n", network.NodeAddress(node.Number).IP, node.Name),
+		"/etc/resolv.conf":   []byte("# The cluster has no DNS.\n"),
+	}
+	for path, source := range map[string]string{
+		kubeconfigPath:  spec.Dir.Kubeconfig(node.Name),
+		caPath:          spec.Dir.Cert(pki.ClusterCA),
+		servingCertPath: spec.Dir.Cert(node.Name),
+		servingKeyPath:  spec.Dir.Key(node.Name),
+	} {
+		if files[path], err = os.ReadFile(source); err != nil {
+			return err
+		}
+	}
+	for path, content := range files {
+		if err := writeFile(path, content); err != nil {
+			return err
+		}
+	}
+	// Pods of any user read these.
+	return errors.Join(os.Chmod("/etc/hosts", 0o644), os.Chmod("/etc/resolv.conf", 0o644))
+}
+
+// writeFile replaces a file rather than writing through it, since a symlink in
+// /etc could lead out of the node's overlay.
+func writeFile(path string, content []byte) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		return err
+	}
+	if err := os.Remove(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return os.WriteFile(path, content, 0o600)
+}

@@ -1,0 +1,82 @@
+// Package program builds the cluster's programs from their pinned Go modules
+// and keeps them in a cache outside the checkout.
+package program
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+)
+
+// The programs that can be built.
+const (
+	Etcd              = "etcd"
+	APIServer         = "kube-apiserver"
+	ControllerManager = "kube-controller-manager"
+	Scheduler         = "kube-scheduler"
+	Kubectl           = "kubectl"
+	Kubeadm           = "kubeadm"
+	Kubelet           = "kubelet"
+	Containerd        = "containerd"
+	Shim              = "containerd-shim-runc-v2"
+	Ctr               = "ctr"
+	Runc              = "runc"
+	Bridge            = "bridge"
+	HostLocal         = "host-local"
+	Probe             = "probe"
+	Helm              = "helm"
+)
+
+var (
+	// ForControlPlane is what every cluster needs.
+	ForControlPlane = []string{Etcd, APIServer, ControllerManager, Scheduler, Kubectl}
+	// ForNodes is what real nodes need besides.
+	ForNodes = []string{Kubelet, Containerd, Shim, Ctr, Runc, Bridge, HostLocal, Probe}
+)
+
+// A module is a go.mod that pins programs, and the way to compile them.
+type module struct {
+	dir  string // relative to hack/cluster
+	tags string
+	// seccomp links against libseccomp, which takes cgo.
+	seccomp bool
+}
+
+var (
+	mainModule = module{dir: ".", tags: "no_btrfs,no_devmapper,no_zfs"}
+	runcModule = module{dir: "runc", tags: "seccomp,runc_nocriu", seccomp: true}
+	helmModule = module{dir: "helm"}
+)
+
+type source struct {
+	module module
+	pkg    string
+}
+
+var catalog = map[string]source{
+	Etcd:              {mainModule, "go.etcd.io/etcd/server/v3"},
+	APIServer:         {mainModule, "k8s.io/kubernetes/cmd/kube-apiserver"},
+	ControllerManager: {mainModule, "k8s.io/kubernetes/cmd/kube-controller-manager"},
+	Scheduler:         {mainModule, "k8s.io/kubernetes/cmd/kube-scheduler"},
+	Kubectl:           {mainModule, "k8s.io/kubernetes/cmd/kubectl"},
+	Kubeadm:           {mainModule, "k8s.io/kubernetes/cmd/kubeadm"},
+	Kubelet:           {mainModule, "k8s.io/kubernetes/cmd/kubelet"},
+	Containerd:        {mainModule, "github.com/containerd/containerd/v2/cmd/containerd"},
+	Shim:              {mainModule, "github.com/containerd/containerd/v2/cmd/containerd-shim-runc-v2"},
+	Ctr:               {mainModule, "github.com/containerd/containerd/v2/cmd/ctr"},
+	Bridge:            {mainModule, "github.com/containernetworking/plugins/plugins/main/bridge"},
+	HostLocal:         {mainModule, "github.com/containernetworking/plugins/plugins/ipam/host-local"},
+	Probe:             {mainModule, "./probe"},
+	Runc:              {runcModule, "github.com/opencontainers/runc"},
+	Helm:              {helmModule, "helm.sh/helm/v4/cmd/helm"},
+}
+
+func lookUp(name string) (source, error) {
+	found, ok := catalog[name]
+	if !ok {
+		known := strings.Join(slices.Sorted(maps.Keys(catalog)), ", ")
+		return source{}, fmt.Errorf("no program is called %q; choose one of %s", name, known)
+	}
+	return found, nil
+}
