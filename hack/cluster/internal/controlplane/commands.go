@@ -97,8 +97,8 @@ func ControllerManager(spec state.Spec) []string {
 		"--cluster-signing-cert-file="+dir.Cert(pki.ClusterCA),
 		"--cluster-signing-key-file="+dir.Key(pki.ClusterCA),
 		"--terminated-pod-gc-threshold=1000",
-		// The default is under /usr, and would be created there.
-		"--flex-volume-plugin-dir="+dir.Path("run", "flexvolume"),
+		// It keeps creating this directory, by default under /usr. Here it can't.
+		"--flex-volume-plugin-dir=/proc/none",
 	)
 }
 

@@ -65,6 +65,8 @@ func kubeletConfig(node state.Node) kubeletv1beta1.KubeletConfiguration {
 		ContainerRuntimeEndpoint: "unix://" + containerdSocket,
 		RegisterWithTaints:       node.Taints(),
 		ClusterDomain:            "cluster.local",
+		// Nothing answers there, but with no address every pod gets a warning.
+		ClusterDNS: []string{"10.96.0.10"},
 
 		// What the shipped BootstrapPolicy asks for, beyond the defaults.
 		Authentication:     kubeletv1beta1.KubeletAuthentication{X509: kubeletv1beta1.KubeletX509Authentication{ClientCAFile: caPath}},
