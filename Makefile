@@ -1,0 +1,33 @@
+# The product and the local cluster's programs share Go's build cache only if these agree.
+export CGO_ENABLED := 0
+export GOGC ?= 400
+
+RUN ?= .
+NODES ?= auto
+
+.PHONY: build cluster demo down test generate
+
+build: ## bin/bulkhead
+	go build -o bin/bulkhead ./cmd/bulkhead
+
+cluster: ## bin/cluster, which runs the local cluster
+	@echo "Building the local cluster's launcher. The first run also downloads and compiles Kubernetes."
+	go -C hack/cluster build -o ../../bin/cluster .
+
+demo: cluster ## start a local cluster and show the main job on it
+	bin/cluster up --nodes $(NODES)
+	@$(MAKE) --no-print-directory build
+	@go run ./hack/demo
+
+down: cluster ## remove the local cluster, and any that a crashed test run left
+	@for dir in .cluster .cluster-*; do bin/cluster down --dir "$$dir" || exit; done
+
+test: cluster build ## every test; RUN=Pattern narrows them
+	bin/cluster build
+	go test -run '$(RUN)' ./...
+	go -C hack/cluster test -count=1 -tags cluster -run '$(RUN)' ./...
+	go test -count=1 -timeout 30m -tags cluster -v -run '$(RUN)' ./test/...
+
+generate: ## deep-copy functions and CRDs, from api/
+	go -C hack/tools build -o ../../bin/controller-gen sigs.k8s.io/controller-tools/cmd/controller-gen
+	bin/controller-gen object crd paths=./api/... output:crd:dir=internal/install/crds

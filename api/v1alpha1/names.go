@@ -1,0 +1,92 @@
+package v1alpha1
+
+// Labels and annotations that people write.
+const (
+	// TenantLabel on a namespace names the tenant that it belongs to.
+	TenantLabel = "bulkhead.dev/tenant"
+	// AutoApplyAnnotation, set to "true" on a NamespaceTemplate, applies it under every profile.
+	AutoApplyAnnotation = "bulkhead.dev/auto-apply"
+	// QuotaRequestAnnotation on a namespace asks for a share of its tenant's quota: "requests.cpu=8,pods=20".
+	QuotaRequestAnnotation = "bulkhead.dev/quota-request"
+	// AggregateToOwnerLabel, set to "true" on a ClusterRole, adds its rules to what owners may do in their namespaces.
+	AggregateToOwnerLabel = "bulkhead.dev/aggregate-to-owner"
+)
+
+// Labels and annotations that Bulkhead writes.
+const (
+	// StateLabel on a namespace holds its NamespaceState.
+	StateLabel = "bulkhead.dev/state"
+	// CreatorAnnotation on a namespace holds the name of the user who created it.
+	CreatorAnnotation = "bulkhead.dev/creator"
+	// SourceKindLabel marks an object that Bulkhead keeps applied, and holds the kind that asked for it.
+	SourceKindLabel = "bulkhead.dev/source-kind"
+	// SourceNameAnnotation holds the name of the template or tenant that asked for an object.
+	SourceNameAnnotation = "bulkhead.dev/source-name"
+	// RevisionAnnotation holds a digest of what was last applied to an object.
+	RevisionAnnotation = "bulkhead.dev/revision"
+	// ShippedLabel marks the profiles and rules that come with Bulkhead. They cannot be changed.
+	ShippedLabel = "bulkhead.dev/shipped"
+)
+
+// The objects that every installation has.
+const (
+	// SelectorName is the name of the one SecurityProfileSelector.
+	SelectorName = "current"
+	// SystemNamespace holds the controller's identity and state.
+	SystemNamespace = "bulkhead-system"
+	// CanaryNamespace is where the controller proves the policies by dry run.
+	CanaryNamespace = "bulkhead-canary"
+	// ControllerServiceAccount is the controller's account in SystemNamespace.
+	ControllerServiceAccount = "bulkhead-controller"
+	// ControllerUser is the only user who can write a namespace's grant.
+	ControllerUser = "system:serviceaccount:" + SystemNamespace + ":" + ControllerServiceAccount
+)
+
+// AlwaysExempt lists the namespaces that no profile or tenant can apply to.
+func AlwaysExempt() []string {
+	return []string{"kube-system", "kube-public", "kube-node-lease", SystemNamespace}
+}
+
+// NamespaceState says whether a namespace admits pods.
+type NamespaceState string
+
+const (
+	// NamespaceClosed admits no pod.
+	NamespaceClosed NamespaceState = "closed"
+	// NamespaceOpen admits the pods that its grant allows.
+	NamespaceOpen NamespaceState = "open"
+	// NamespaceExempt is outside every rule.
+	NamespaceExempt NamespaceState = "exempt"
+)
+
+// Condition types.
+const (
+	// ConditionEnforced is true on the selector and on a profile once every rule that the controller applies holds.
+	ConditionEnforced = "Enforced"
+	// ConditionPreviewed is true once status.preview describes the previewed profile.
+	ConditionPreviewed = "Previewed"
+	// ConditionSupported is false where the version matrix deprecates the profile or does not cover the cluster.
+	ConditionSupported = "Supported"
+	// ConditionReady is true on a Tenant whose owners can work, and on a Pool that has nodes.
+	ConditionReady = "Ready"
+)
+
+// NamePattern is a namespace or pool name in which * stands for any run of characters.
+//
+// +kubebuilder:validation:MaxLength=63
+// +kubebuilder:validation:Pattern=`^[a-z0-9*]([-a-z0-9*]*[a-z0-9*])?$`
+type NamePattern string
+
+// Findings is an exact count with a bounded list of examples.
+type Findings struct {
+	// Count is how many there are.
+	Count int32 `json:"count"`
+	// Examples describes the first few.
+	// +kubebuilder:validation:MaxItems=10
+	// +listType=atomic
+	// +optional
+	Examples []string `json:"examples,omitempty"`
+}
+
+// MaxExamples bounds every list of examples in a status.
+const MaxExamples = 10

@@ -1,0 +1,91 @@
+package v1alpha1
+
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+// NodeReport holds what was measured on one node. It has the node's name, and is deleted with it. A machine that is
+// not a node, such as a member of an external etcd, can have one too.
+//
+// +kubebuilder:object:root=true
+// +kubebuilder:resource:scope=Cluster,categories=bulkhead,shortName=bhnr
+// +kubebuilder:printcolumn:name=Policy,type=string,JSONPath=`.spec.bootstrap[0].policy`
+// +kubebuilder:printcolumn:name=Passed,type=integer,JSONPath=`.spec.bootstrap[0].passed`
+// +kubebuilder:printcolumn:name=Failed,type=integer,JSONPath=`.spec.bootstrap[0].failed`
+// +kubebuilder:printcolumn:name=Unknown,type=integer,JSONPath=`.spec.bootstrap[0].unknown`
+// +kubebuilder:printcolumn:name=Measured,type=date,JSONPath=`.spec.bootstrap[0].measuredAt`
+type NodeReport struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	Spec NodeReportSpec `json:"spec"`
+}
+
+// NodeReportList is a list of NodeReport objects.
+//
+// +kubebuilder:object:root=true
+type NodeReportList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+	Items           []NodeReport `json:"items"`
+}
+
+// NodeReportSpec has a field for each kind of measurement.
+type NodeReportSpec struct {
+	// Bootstrap has the latest results for each BootstrapPolicy.
+	// +kubebuilder:validation:MaxItems=16
+	// +listType=map
+	// +listMapKey=policy
+	// +optional
+	Bootstrap []BootstrapReport `json:"bootstrap,omitempty"`
+}
+
+// BootstrapReport is how one machine fared against one BootstrapPolicy.
+type BootstrapReport struct {
+	// Policy is the policy's name.
+	// +kubebuilder:validation:MaxLength=253
+	Policy string `json:"policy"`
+	// Revision is a digest of the policy's rules. The report counts for no other rules.
+	// +kubebuilder:validation:MaxLength=64
+	Revision   string      `json:"revision"`
+	MeasuredAt metav1.Time `json:"measuredAt"`
+	// Components are those that were found on the machine. Rules for the others were not judged.
+	// +kubebuilder:validation:MaxItems=5
+	// +listType=set
+	Components []Component `json:"components"`
+
+	OutcomeCounts `json:",inline"`
+	// Findings are the results that did not pass.
+	// +kubebuilder:validation:MaxItems=128
+	// +listType=atomic
+	// +optional
+	Findings []BootstrapResult `json:"findings,omitempty"`
+}
+
+// OutcomeCounts says how many rules had each outcome.
+type OutcomeCounts struct {
+	Passed  int32 `json:"passed"`
+	Failed  int32 `json:"failed"`
+	Unknown int32 `json:"unknown"`
+}
+
+// BootstrapResult is the outcome of one rule on one machine.
+type BootstrapResult struct {
+	// Rule is the rule's ID.
+	// +kubebuilder:validation:MaxLength=63
+	Rule    string  `json:"rule"`
+	Outcome Outcome `json:"outcome"`
+	// Detail says what was found, and where.
+	// +kubebuilder:validation:MaxLength=1024
+	Detail string `json:"detail"`
+}
+
+// Outcome is the result of a measurement.
+//
+// +kubebuilder:validation:Enum=pass;fail;unknown
+type Outcome string
+
+// What can't be measured is unknown, never a pass.
+const (
+	OutcomePass    Outcome = "pass"
+	OutcomeFail    Outcome = "fail"
+	OutcomeUnknown Outcome = "unknown"
+)

@@ -1,0 +1,125 @@
+package v1alpha1
+
+import (
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// Pool is a set of nodes.
+//
+// +kubebuilder:object:root=true
+// +kubebuilder:resource:scope=Cluster,categories=bulkhead,shortName=bhpool
+// +kubebuilder:subresource:status
+// +kubebuilder:validation:XValidation:rule="self.metadata.name.matches('^[a-z0-9-]{1,63}$')",message="metadata.name must have at most 63 characters and no dots"
+// +kubebuilder:printcolumn:name=Selector,type=string,JSONPath=`.spec.nodeSelector`
+// +kubebuilder:printcolumn:name=Nodes,type=integer,JSONPath=`.status.nodes`
+// +kubebuilder:printcolumn:name=Overlaps,type=integer,JSONPath=`.status.overlaps.count`
+// +kubebuilder:printcolumn:name=Age,type=date,JSONPath=`.metadata.creationTimestamp`
+type Pool struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	Spec PoolSpec `json:"spec"`
+	// +optional
+	Status PoolStatus `json:"status,omitzero"`
+}
+
+// PoolList is a list of Pool objects.
+//
+// +kubebuilder:object:root=true
+type PoolList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+	Items           []Pool `json:"items"`
+}
+
+// PoolSpec says which nodes are in a pool.
+type PoolSpec struct {
+	// NodeSelector holds the labels that all of the pool's nodes have. It cannot be empty.
+	// +kubebuilder:validation:MinProperties=1
+	// +kubebuilder:validation:MaxProperties=4
+	// +kubebuilder:validation:XValidation:rule="self.all(k, k.matches('^([a-z0-9][-a-z0-9.]{0,252}/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$'))",message="every key must be a label key"
+	NodeSelector map[string]LabelValue `json:"nodeSelector"`
+	// Tolerations are added to the pods that go to the pool.
+	// +kubebuilder:validation:MaxItems=8
+	// +listType=atomic
+	// +optional
+	Tolerations []Toleration `json:"tolerations,omitempty"`
+	// IDsPerPod is how many user IDs kubelet gives each pod on these nodes.
+	// +kubebuilder:default=65536
+	// +kubebuilder:validation:Minimum=65536
+	// +kubebuilder:validation:Maximum=4294901760
+	// +kubebuilder:validation:MultipleOf=65536
+	// +optional
+	IDsPerPod int64 `json:"idsPerPod,omitempty"`
+	// Network records how the pool's pods get their addresses. No rule reads it.
+	// +optional
+	Network *PoolNetwork `json:"network,omitempty"`
+}
+
+// LabelValue is the value of a label.
+//
+// +kubebuilder:validation:MaxLength=63
+// +kubebuilder:validation:Pattern=`^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$`
+type LabelValue string
+
+// Toleration tolerates one of a pool's taints.
+//
+// +kubebuilder:validation:XValidation:rule="!has(self.operator) || self.operator != 'Exists' || !has(self.value)",message="value must be absent when operator is Exists",fieldPath=".value"
+type Toleration struct {
+	// +kubebuilder:validation:MaxLength=317
+	// +kubebuilder:validation:Pattern=`^([a-z0-9][-a-z0-9.]*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$`
+	Key string `json:"key"`
+	// +kubebuilder:validation:Enum=Equal;Exists
+	// +optional
+	Operator corev1.TolerationOperator `json:"operator,omitempty"`
+	// +optional
+	Value LabelValue `json:"value,omitempty"`
+	// +kubebuilder:validation:Enum=NoSchedule;PreferNoSchedule;NoExecute
+	// +optional
+	Effect corev1.TaintEffect `json:"effect,omitempty"`
+}
+
+// PoolNetwork describes a pool's network plugin.
+type PoolNetwork struct {
+	// +kubebuilder:validation:Enum=aws-vpc;cilium-eni;cilium-cidr;host-local;azure;gke;calico
+	CNI string `json:"cni"`
+	// ReservedENIs counts the interfaces that give pods no addresses.
+	// +kubebuilder:validation:Minimum=0
+	// +optional
+	ReservedENIs int32 `json:"reservedENIs,omitempty"`
+}
+
+// PoolStatus describes a pool's nodes.
+type PoolStatus struct {
+	// ObservedGeneration is the generation that this status describes.
+	// +optional
+	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
+	// +listType=map
+	// +listMapKey=type
+	// +optional
+	Conditions []metav1.Condition `json:"conditions,omitempty"`
+	// Nodes counts the nodes in the pool.
+	// +optional
+	Nodes int32 `json:"nodes"`
+	// Overlaps are the other pools that have some of the same nodes.
+	// +optional
+	Overlaps Findings `json:"overlaps"`
+}
+
+// PoolAccess says which pools pods may use.
+//
+// +kubebuilder:validation:XValidation:rule="!has(self.default) || self.default.all(d, self.allowed.exists(a, d.matches('^' + a.replace('*', '.*') + '$')))",message="every default pool must be allowed",fieldPath=".default"
+type PoolAccess struct {
+	// Allowed names the pools. Empty allows none, so no pod is admitted.
+	// +kubebuilder:validation:MaxItems=64
+	// +listType=set
+	Allowed []NamePattern `json:"allowed"`
+	// Default names the pools for a pod that names none; several mean any of them. Absent or empty refuses such a pod.
+	// +kubebuilder:validation:MaxItems=8
+	// +kubebuilder:validation:items:MaxLength=63
+	// +kubebuilder:validation:items:Pattern=`^[a-z0-9]([-a-z0-9]*[a-z0-9])?$`
+	// +listType=set
+	// +optional
+	Default []string `json:"default,omitempty"`
+}

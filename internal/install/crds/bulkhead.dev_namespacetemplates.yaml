@@ -1,0 +1,242 @@
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.23.0
+  name: namespacetemplates.bulkhead.dev
+spec:
+  group: bulkhead.dev
+  names:
+    categories:
+    - bulkhead
+    kind: NamespaceTemplate
+    listKind: NamespaceTemplateList
+    plural: namespacetemplates
+    shortNames:
+    - bhnt
+    singular: namespacetemplate
+  scope: Cluster
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.state
+      name: State
+      type: string
+    - jsonPath: .status.done
+      name: Done
+      type: integer
+    - jsonPath: .status.total
+      name: Total
+      type: integer
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: NamespaceTemplate holds objects for each matching namespace.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: NamespaceTemplateSpec says which namespaces get which objects.
+            properties:
+              namespaces:
+                description: Namespaces chooses the namespaces. Absent means all that
+                  are not exempt.
+                properties:
+                  exclude:
+                    description: Exclude leaves names out, even included ones.
+                    items:
+                      description: NamePattern is a namespace or pool name in which
+                        * stands for any run of characters.
+                      maxLength: 63
+                      pattern: ^[a-z0-9*]([-a-z0-9*]*[a-z0-9*])?$
+                      type: string
+                    maxItems: 64
+                    type: array
+                    x-kubernetes-list-type: set
+                  include:
+                    description: Include matches names. Absent or empty matches all.
+                    items:
+                      description: NamePattern is a namespace or pool name in which
+                        * stands for any run of characters.
+                      maxLength: 63
+                      pattern: ^[a-z0-9*]([-a-z0-9*]*[a-z0-9*])?$
+                      type: string
+                    maxItems: 64
+                    type: array
+                    x-kubernetes-list-type: set
+                  selector:
+                    description: Selector matches labels. Absent or empty matches
+                      all.
+                    properties:
+                      matchExpressions:
+                        description: matchExpressions is a list of label selector
+                          requirements. The requirements are ANDed.
+                        items:
+                          description: |-
+                            A label selector requirement is a selector that contains values, a key, and an operator that
+                            relates the key and values.
+                          properties:
+                            key:
+                              description: key is the label key that the selector
+                                applies to.
+                              type: string
+                            operator:
+                              description: |-
+                                operator represents a key's relationship to a set of values.
+                                Valid operators are In, NotIn, Exists and DoesNotExist.
+                              type: string
+                            values:
+                              description: |-
+                                values is an array of string values. If the operator is In or NotIn,
+                                the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                the values array must be empty. This array is replaced during a strategic
+                                merge patch.
+                              items:
+                                type: string
+                              type: array
+                              x-kubernetes-list-type: atomic
+                          required:
+                          - key
+                          - operator
+                          type: object
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      matchLabels:
+                        additionalProperties:
+                          type: string
+                        description: |-
+                          matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                          map is equivalent to an element of matchExpressions, whose key field is "key", the
+                          operator is "In", and the values array contains only "value". The requirements are ANDed.
+                        type: object
+                    type: object
+                    x-kubernetes-map-type: atomic
+                    x-kubernetes-validations:
+                    - message: each of matchExpressions needs the operator In or NotIn
+                        with values, or Exists or DoesNotExist without
+                      rule: '!has(self.matchExpressions) || self.matchExpressions.all(e,
+                        e.operator in [''In'', ''NotIn''] ? has(e.values) && e.values.size()
+                        > 0 : e.operator in [''Exists'', ''DoesNotExist''] && (!has(e.values)
+                        || e.values.size() == 0))'
+                type: object
+              objects:
+                description: |-
+                  Objects are of namespaced kinds and name no namespace. Inside their strings $(NAMESPACE), $(TENANT) and
+                  $(CREATOR) are replaced, $$( gives $(, and any other $(X) stays.
+                items:
+                  description: |-
+                    TemplateObject is any Kubernetes object. It is not an embedded resource, since the API server would then refuse
+                    a placeholder in a label.
+                  properties:
+                    apiVersion:
+                      maxLength: 317
+                      pattern: ^([a-z0-9][-a-z0-9.]*/)?[a-z][a-z0-9]*$
+                      type: string
+                    kind:
+                      maxLength: 63
+                      pattern: ^[A-Z][A-Za-z0-9]*$
+                      type: string
+                    metadata:
+                      description: TemplateMetadata is the part of an object's metadata
+                        that a template can set.
+                      properties:
+                        annotations:
+                          additionalProperties:
+                            type: string
+                          type: object
+                        labels:
+                          additionalProperties:
+                            type: string
+                          type: object
+                        name:
+                          maxLength: 253
+                          minLength: 1
+                          type: string
+                        namespace:
+                          maxLength: 63
+                          type: string
+                          x-kubernetes-validations:
+                          - message: 'a template cannot reach another namespace: leave
+                              this out'
+                            rule: self == '$(NAMESPACE)'
+                      required:
+                      - name
+                      type: object
+                  required:
+                  - apiVersion
+                  - kind
+                  - metadata
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                maxItems: 64
+                type: array
+                x-kubernetes-list-type: atomic
+            required:
+            - objects
+            type: object
+          status:
+            description: TemplateStatus is the state of a template that is in force.
+            properties:
+              done:
+                description: Done counts those for which it holds.
+                format: int32
+                type: integer
+              examples:
+                description: Examples describes some for which it does not.
+                items:
+                  maxLength: 1024
+                  type: string
+                maxItems: 10
+                type: array
+                x-kubernetes-list-type: atomic
+              message:
+                description: Message says what the state means for this rule.
+                maxLength: 1024
+                type: string
+              observedGeneration:
+                description: ObservedGeneration is the generation that this status
+                  describes.
+                format: int64
+                type: integer
+              state:
+                description: RuleState says how far a rule holds.
+                enum:
+                - none
+                - needed
+                - inprogress
+                - enforced
+                - error
+                type: string
+              total:
+                description: 'Total counts what the rule applies to: namespaces, objects
+                  or nodes.'
+                format: int32
+                type: integer
+            required:
+            - state
+            type: object
+        required:
+        - spec
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}

@@ -1,0 +1,428 @@
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.23.0
+  name: securityprofileselectors.bulkhead.dev
+spec:
+  group: bulkhead.dev
+  names:
+    categories:
+    - bulkhead
+    kind: SecurityProfileSelector
+    listKind: SecurityProfileSelectorList
+    plural: securityprofileselectors
+    shortNames:
+    - bhselector
+    singular: securityprofileselector
+  scope: Cluster
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.enforce
+      name: Selected
+      type: string
+    - jsonPath: .status.enforce
+      name: Active
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Enforced")].status
+      name: Enforced
+      type: string
+    - jsonPath: .spec.preview
+      name: Preview
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: SecurityProfileSelector chooses the cluster's profile. Whoever
+          may update it is an admin.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: SecurityProfileSelectorSpec names the profiles and what this
+              cluster leaves out of them.
+            properties:
+              enforce:
+                description: Enforce names the profile to enforce. Until it is set,
+                  Bulkhead changes nothing.
+                maxLength: 63
+                pattern: ^[a-z0-9][-a-z0-9.]*$
+                type: string
+              exceptions:
+                description: Exceptions lift single rules in named namespaces.
+                items:
+                  description: Exception lifts rules in some namespaces. Only an admin
+                    can create a namespace that an exception names.
+                  properties:
+                    namespaces:
+                      items:
+                        description: NamePattern is a namespace or pool name in which
+                          * stands for any run of characters.
+                        maxLength: 63
+                        pattern: ^[a-z0-9*]([-a-z0-9*]*[a-z0-9*])?$
+                        type: string
+                      maxItems: 16
+                      minItems: 1
+                      type: array
+                      x-kubernetes-list-type: set
+                    reason:
+                      description: Reason tells a reviewer why.
+                      maxLength: 256
+                      pattern: \S
+                      type: string
+                    rules:
+                      description: Rules are ids of workload rules, or NamespaceTemplate/NAME.
+                      items:
+                        description: RuleID names one workload rule in refusals and
+                          exceptions, or a template as NamespaceTemplate/NAME.
+                        maxLength: 272
+                        pattern: ^(pod-security|user-namespaces|pools|control-plane-nodes|pod-affinity|network-policies|persistent-volumes|tolerations|schedulers|priority-classes|runtime-classes|storage-classes|ingress-classes|registries|service-types|external-ips|ingress-hosts|NamespaceTemplate/[a-z0-9][-a-z0-9.]*)$
+                        type: string
+                      maxItems: 32
+                      minItems: 1
+                      type: array
+                      x-kubernetes-list-type: set
+                  required:
+                  - namespaces
+                  - reason
+                  - rules
+                  type: object
+                maxItems: 64
+                type: array
+                x-kubernetes-list-type: atomic
+              exemptNamespaces:
+                description: |-
+                  ExemptNamespaces are outside every rule, unless they belong to a tenant.
+                  kube-system, kube-public, kube-node-lease and bulkhead-system always are.
+                items:
+                  description: NamePattern is a namespace or pool name in which *
+                    stands for any run of characters.
+                  maxLength: 63
+                  pattern: ^[a-z0-9*]([-a-z0-9*]*[a-z0-9*])?$
+                  type: string
+                maxItems: 256
+                type: array
+                x-kubernetes-list-type: set
+              pools:
+                description: Pools confines the namespaces that have no tenant, and
+                  tenants that name no pools. Absent means any node.
+                properties:
+                  allowed:
+                    description: Allowed names the pools. Empty allows none, so no
+                      pod is admitted.
+                    items:
+                      description: NamePattern is a namespace or pool name in which
+                        * stands for any run of characters.
+                      maxLength: 63
+                      pattern: ^[a-z0-9*]([-a-z0-9*]*[a-z0-9*])?$
+                      type: string
+                    maxItems: 64
+                    type: array
+                    x-kubernetes-list-type: set
+                  default:
+                    description: Default names the pools for a pod that names none;
+                      several mean any of them. Absent or empty refuses such a pod.
+                    items:
+                      maxLength: 63
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                      type: string
+                    maxItems: 8
+                    type: array
+                    x-kubernetes-list-type: set
+                required:
+                - allowed
+                type: object
+                x-kubernetes-validations:
+                - fieldPath: .default
+                  message: every default pool must be allowed
+                  rule: '!has(self.default) || self.default.all(d, self.allowed.exists(a,
+                    d.matches(''^'' + a.replace(''*'', ''.*'') + ''$'')))'
+              preview:
+                description: Preview names a profile to compare with the cluster.
+                  It changes and refuses nothing.
+                maxLength: 63
+                pattern: ^[a-z0-9][-a-z0-9.]*$
+                type: string
+            type: object
+            x-kubernetes-validations:
+            - fieldPath: .enforce
+              message: enforce cannot be removed; name another profile
+              rule: has(self.enforce) || !has(oldSelf.enforce)
+          status:
+            description: SecurityProfileSelectorStatus says what is in force.
+            properties:
+              conditions:
+                items:
+                  description: Condition contains details for one aspect of the current
+                    state of this API Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: |-
+                        lastTransitionTime is the last time the condition transitioned from one status to another.
+                        This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: |-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: |-
+                        observedGeneration represents the .metadata.generation that the condition was set based upon.
+                        For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
+                        with respect to the current state of the instance.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: |-
+                        reason contains a programmatic identifier indicating the reason for the condition's last transition.
+                        Producers of specific condition types may define expected values and meanings for this field,
+                        and whether the values are considered a guaranteed API.
+                        The value should be a CamelCase string.
+                        This field may not be empty.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              enforce:
+                description: 'Enforce is the profile in force: spec.enforce, or the
+                  last good one while that is missing or broken.'
+                type: string
+              exceptions:
+                description: Exceptions are the exceptions in force.
+                items:
+                  description: ExceptionStatus is an exception and the namespaces
+                    that it reaches.
+                  properties:
+                    matched:
+                      description: Findings is an exact count with a bounded list
+                        of examples.
+                      properties:
+                        count:
+                          description: Count is how many there are.
+                          format: int32
+                          type: integer
+                        examples:
+                          description: Examples describes the first few.
+                          items:
+                            type: string
+                          maxItems: 10
+                          type: array
+                          x-kubernetes-list-type: atomic
+                      required:
+                      - count
+                      type: object
+                    namespaces:
+                      items:
+                        description: NamePattern is a namespace or pool name in which
+                          * stands for any run of characters.
+                        maxLength: 63
+                        pattern: ^[a-z0-9*]([-a-z0-9*]*[a-z0-9*])?$
+                        type: string
+                      maxItems: 16
+                      minItems: 1
+                      type: array
+                      x-kubernetes-list-type: set
+                    reason:
+                      description: Reason tells a reviewer why.
+                      maxLength: 256
+                      pattern: \S
+                      type: string
+                    rules:
+                      description: Rules are ids of workload rules, or NamespaceTemplate/NAME.
+                      items:
+                        description: RuleID names one workload rule in refusals and
+                          exceptions, or a template as NamespaceTemplate/NAME.
+                        maxLength: 272
+                        pattern: ^(pod-security|user-namespaces|pools|control-plane-nodes|pod-affinity|network-policies|persistent-volumes|tolerations|schedulers|priority-classes|runtime-classes|storage-classes|ingress-classes|registries|service-types|external-ips|ingress-hosts|NamespaceTemplate/[a-z0-9][-a-z0-9.]*)$
+                        type: string
+                      maxItems: 32
+                      minItems: 1
+                      type: array
+                      x-kubernetes-list-type: set
+                  required:
+                  - matched
+                  - namespaces
+                  - reason
+                  - rules
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
+              namespaces:
+                description: Namespaces counts namespaces by state.
+                properties:
+                  closed:
+                    description: Findings is an exact count with a bounded list of
+                      examples.
+                    properties:
+                      count:
+                        description: Count is how many there are.
+                        format: int32
+                        type: integer
+                      examples:
+                        description: Examples describes the first few.
+                        items:
+                          type: string
+                        maxItems: 10
+                        type: array
+                        x-kubernetes-list-type: atomic
+                    required:
+                    - count
+                    type: object
+                  exempt:
+                    format: int32
+                    type: integer
+                  open:
+                    format: int32
+                    type: integer
+                required:
+                - closed
+                - exempt
+                - open
+                type: object
+              observedGeneration:
+                description: ObservedGeneration is the generation that this status
+                  describes.
+                format: int64
+                type: integer
+              preview:
+                description: Preview is the profile being previewed.
+                type: string
+              rules:
+                description: Rules has the state of the enforced profile's rules,
+                  then of the auto-applied templates.
+                items:
+                  description: RuleStatus is a rule and its state.
+                  properties:
+                    apiGroup:
+                      default: bulkhead.dev
+                      description: APIGroup is the group of the rule's kind. A rule
+                        of another group is enforced by its own controller.
+                      maxLength: 253
+                      pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                      type: string
+                    done:
+                      description: Done counts those for which it holds.
+                      format: int32
+                      type: integer
+                    examples:
+                      description: Examples describes some for which it does not.
+                      items:
+                        maxLength: 1024
+                        type: string
+                      maxItems: 10
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    kind:
+                      maxLength: 63
+                      pattern: ^[A-Z][A-Za-z0-9]*$
+                      type: string
+                    message:
+                      description: Message says what the state means for this rule.
+                      maxLength: 1024
+                      type: string
+                    name:
+                      maxLength: 253
+                      pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                      type: string
+                    state:
+                      description: RuleState says how far a rule holds.
+                      enum:
+                      - none
+                      - needed
+                      - inprogress
+                      - enforced
+                      - error
+                      type: string
+                    total:
+                      description: 'Total counts what the rule applies to: namespaces,
+                        objects or nodes.'
+                      format: int32
+                      type: integer
+                  required:
+                  - kind
+                  - name
+                  - state
+                  type: object
+                  x-kubernetes-validations:
+                  - message: kind must be BootstrapPolicy, ClusterTemplate, NamespaceTemplate
+                      or WorkloadPolicy, unless apiGroup names another controller's
+                      group
+                    rule: self.apiGroup != 'bulkhead.dev' || self.kind in ['BootstrapPolicy',
+                      'ClusterTemplate', 'NamespaceTemplate', 'WorkloadPolicy']
+                type: array
+                x-kubernetes-list-type: atomic
+              strayPods:
+                description: StrayPods run outside their namespace's pools. They are
+                  never evicted.
+                properties:
+                  count:
+                    description: Count is how many there are.
+                    format: int32
+                    type: integer
+                  examples:
+                    description: Examples describes the first few.
+                    items:
+                      type: string
+                    maxItems: 10
+                    type: array
+                    x-kubernetes-list-type: atomic
+                required:
+                - count
+                type: object
+            type: object
+        required:
+        - spec
+        type: object
+        x-kubernetes-validations:
+        - message: 'metadata.name must be current: a cluster has one selector'
+          rule: self.metadata.name == 'current'
+    served: true
+    storage: true
+    subresources:
+      status: {}
