@@ -1,0 +1,48 @@
+package grant
+
+import "bulkhead.dev/bulkhead/api/v1alpha1"
+
+// Prefix starts the key of every annotation in a grant.
+const Prefix = "grant.bulkhead.dev/"
+
+// Version is the encoding that this package writes. The policies admit no pod under any other.
+const Version = "1"
+
+// The annotations that are not named after a rule.
+const (
+	VersionKey = Prefix + "version"
+	ProfileKey = Prefix + "profile"
+	TenantKey  = Prefix + "tenant"
+	// ReasonKey says why a namespace is closed.
+	ReasonKey   = Prefix + "reason"
+	CordonedKey = Prefix + "cordoned"
+	// StampKey holds the revision of the policy that stamped a new namespace.
+	StampKey = Prefix + "stamp"
+	// CandidatesKey lists the tenants that the creator of a namespace owns, where that is more than one.
+	CandidatesKey = Prefix + "candidates"
+)
+
+// The annotations that spell out Key(RulePools), which has only the pools' names. Pools are separated by ";" and the
+// items of one pool by ",".
+const (
+	// PoolSelectorsKey has each pool's labels, as key=value.
+	PoolSelectorsKey = Prefix + "pools.selectors"
+	// PoolTolerationsKey has each pool's tolerations, as key=value:effect, with * for any value.
+	PoolTolerationsKey = Prefix + "pools.tolerations"
+	// PoolDefaultsKey has the labels of the default pools.
+	PoolDefaultsKey = Prefix + "pools.default"
+	// PoolKeysKey lists the label keys by which a pod names a pool, be it allowed or not.
+	PoolKeysKey = Prefix + "pools.keys"
+)
+
+// ownPodSecurityKey keeps the Pod Security labels that a namespace would have without a grant.
+const ownPodSecurityKey = Prefix + "pod-security.own"
+
+// Key returns the annotation for a rule. A rule is in force in the namespaces that have its annotation.
+func Key(rule v1alpha1.RuleID) string { return Prefix + string(rule) }
+
+// DefaultKey returns the annotation for an allow-list's default.
+func DefaultKey(rule v1alpha1.RuleID) string { return Key(rule) + ".default" }
+
+// ClusterDefaultKey returns the annotation for the class that Kubernetes fills in before the policies run.
+func ClusterDefaultKey(rule v1alpha1.RuleID) string { return Key(rule) + ".cluster-default" }

@@ -1,0 +1,90 @@
+package policy
+
+import (
+	"fmt"
+
+	admissionv1 "k8s.io/api/admissionregistration/v1"
+
+	"bulkhead.dev/bulkhead/api/v1alpha1"
+	"bulkhead.dev/bulkhead/internal/grant"
+)
+
+// Restricts schedulerName and the priority, runtime, storage and ingress classes, and fills in their defaults.
+
+func allowList(id v1alpha1.RuleID) string { return items(granted(grant.Key(id)), ",") }
+
+// notAllowed is the refusal of an allow-list. What was asked for is an expression.
+func notAllowed(id v1alpha1.RuleID, asked string) string {
+	return fmt.Sprintf(`%s + ' is not allowed; ' +
+		(%[2]s == '' ? 'remove it, since none is' : 'use one of: ' + %[2]s.replace(',', ', '))`, asked, granted(grant.Key(id)))
+}
+
+// oneOf refuses a field's value unless it is listed, or exempt holds.
+func oneOf(id v1alpha1.RuleID, field, value, exempt string) admissionv1.Validation {
+	return rule(id, exempt+" || "+matchesAny(allowList(id), value), notAllowed(id, `'`+field+` "' + `+value+` + '"'`))
+}
+
+func podClasses() []admissionv1.Validation {
+	const (
+		priority = "variables.spec.?priorityClassName.orValue('')"
+		runtime  = "variables.spec.?runtimeClassName.orValue('')"
+	)
+	return []admissionv1.Validation{
+		oneOf(v1alpha1.RuleSchedulers, "schedulerName", "variables.spec.?schedulerName.orValue('default-scheduler')", "false"),
+		// A pod cannot help getting the cluster's default class.
+		oneOf(v1alpha1.RulePriorityClasses, "priorityClassName", priority,
+			priority+" in ['', "+granted(grant.ClusterDefaultKey(v1alpha1.RulePriorityClasses))+"]"),
+		oneOf(v1alpha1.RuleRuntimeClasses, "runtimeClassName", runtime, runtime+" == ''"),
+	}
+}
+
+// needsDefault holds if a class is unset, or is the cluster's default, which Kubernetes has filled in, and not allowed.
+func needsDefault(id v1alpha1.RuleID, class string) string {
+	return fmt.Sprintf("%s != '' && (%s == '' || %[2]s == %s && !%s)",
+		granted(grant.DefaultKey(id)), class, granted(grant.ClusterDefaultKey(id)), matchesAny(allowList(id), class))
+}
+
+func setDefault(id v1alpha1.RuleID, field string) string {
+	return "[" + add(quote("/spec/"+field), granted(grant.DefaultKey(id))) + "]"
+}
+
+// defaultPriorityClass also removes what the Priority plugin derived from the old class. It runs again after us.
+func defaultPriorityClass() string {
+	remove := func(field string) string {
+		return when("has(object.spec."+field+")", "[JSONPatch{op: 'remove', path: '/spec/"+field+"'}]")
+	}
+	return when(needsDefault(v1alpha1.RulePriorityClasses, "object.spec.?priorityClassName.orValue('')"),
+		setDefault(v1alpha1.RulePriorityClasses, "priorityClassName")+" + "+remove("priority")+" + "+remove("preemptionPolicy"))
+}
+
+// The annotations that older manifests use in place of the fields, and that Kubernetes still honours.
+const (
+	storageClassAnnotation = "volume.beta.kubernetes.io/storage-class"
+	ingressClassAnnotation = "kubernetes.io/ingress.class"
+)
+
+// classOf is the class that an object names, by annotation or else by field.
+func classOf(object, annotation, field string) string {
+	return fmt.Sprintf("string(%[1]s.metadata.?annotations[?'%s'].orValue(%[1]s.spec.?%[3]s.orValue('')))", object, annotation, field)
+}
+
+func classDefaults() Mutating {
+	fill := func(id v1alpha1.RuleID, kind, annotation, field string) string {
+		return when(fmt.Sprintf("request.kind.kind == '%s' && !object.metadata.?annotations[?'%s'].hasValue() && %s",
+			kind, annotation, needsDefault(id, "object.spec.?"+field+".orValue('')")), setDefault(id, field))
+	}
+	return Mutating{Name: "bulkhead-class-defaults", Spec: admissionv1.MutatingAdmissionPolicySpec{
+		MatchConstraints: governed(requests(onCreate, "", "persistentvolumeclaims"), requests(onCreate, "networking.k8s.io", "ingresses")),
+		Variables:        []admissionv1.Variable{grantVariable},
+		Mutations: patch(
+			fill(v1alpha1.RuleStorageClasses, "PersistentVolumeClaim", storageClassAnnotation, "storageClassName"),
+			fill(v1alpha1.RuleIngressClasses, "Ingress", ingressClassAnnotation, "ingressClassName"),
+		),
+	}}
+}
+
+// allowedClass judges an object's class when it is created, and whenever the class changes.
+func allowedClass(id v1alpha1.RuleID, annotation, field string) admissionv1.Validation {
+	class := classOf("object", annotation, field)
+	return oneOf(id, field, class, "oldObject != null && "+classOf("oldObject", annotation, field)+" == "+class)
+}

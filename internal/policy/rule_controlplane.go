@@ -1,0 +1,25 @@
+package policy
+
+import (
+	admissionv1 "k8s.io/api/admissionregistration/v1"
+
+	"bulkhead.dev/bulkhead/api/v1alpha1"
+)
+
+// ControlPlaneKey is the label, and the taint, of control-plane nodes.
+const ControlPlaneKey = "node-role.kubernetes.io/control-plane"
+
+// The taint keeps pods off the control plane, and no tenant may tolerate it. Where a node lacks the taint, this rule
+// is in force and has every affinity term exclude the label.
+
+const (
+	notControlPlane    = `{'key': '` + ControlPlaneKey + `', 'operator': 'DoesNotExist'}`
+	avoidsControlPlane = `variables.terms.size() > 0 && variables.terms.all(term,
+		term.exists(e, e.key == '` + ControlPlaneKey + `' && e.operator == 'DoesNotExist'))`
+)
+
+func offControlPlane() admissionv1.Validation {
+	return rule(v1alpha1.RuleControlPlaneNodes,
+		"variables.template || "+avoidsControlPlane,
+		`'a pod of a tenant must keep off control-plane nodes: every node affinity term needs `+ControlPlaneKey+` DoesNotExist'`)
+}

@@ -1,0 +1,75 @@
+package policy
+
+import (
+	"fmt"
+
+	admissionv1 "k8s.io/api/admissionregistration/v1"
+
+	"bulkhead.dev/bulkhead/api/v1alpha1"
+	"bulkhead.dev/bulkhead/internal/grant"
+)
+
+// Restricts nodeSelector, required node affinity, nodeName, and both binding resources.
+//
+// A pool is a list of labels, each as key=value. A pod is confined if its nodeSelector has all the labels of an allowed
+// pool, or if every affinity term does, together with the nodeSelector, for each value of one of its In expressions.
+
+const requiredTerms = `variables.spec.?affinity.?nodeAffinity.?requiredDuringSchedulingIgnoredDuringExecution.?nodeSelectorTerms`
+
+var poolVariables = []admissionv1.Variable{
+	variable("pools", items(granted(grant.PoolSelectorsKey), ";")+`.map(pool, pool.split(','))`),
+	variable("defaultPools", items(granted(grant.PoolDefaultsKey), ";")+`.map(pool, pool.split(','))`),
+	variable("nodeSelector", `variables.spec.?nodeSelector.orValue({})`),
+	variable("selected", `variables.nodeSelector.map(key, string(key) + '=' + variables.nodeSelector[key])`),
+	variable("terms", requiredTerms+`.orValue([]).map(term, term.?matchExpressions.orValue([]))`),
+	variable("poolKeys", granted(grant.PoolKeysKey)+`.split(',')`),
+	variable("selectorConfines", `variables.pools.exists(pool, pool.all(label, label in variables.selected))`),
+	variable("confined", `variables.selectorConfines || variables.terms.size() > 0 && variables.terms.all(term,
+		term.exists(choice, choice.operator == 'In' && choice.?values.orValue([]).all(value,
+			variables.pools.exists(pool, pool.all(label,
+				label == choice.key + '=' + value || label in variables.selected ||
+				term.exists(other, other.operator == 'In' && other.?values.orValue([]).all(v, label == other.key + '=' + v)))))))`),
+	// The defaults that fit are those that the nodeSelector does not contradict, say by its zone.
+	variable("fittingDefaults", `variables.defaultPools.filter(pool, pool.all(label,
+		label in variables.selected || !(label.split('=')[0] in variables.nodeSelector)))`),
+	variable("getsDefault", `!variables.nodeSelector.exists(key, key in variables.poolKeys) &&
+		!variables.terms.exists(term, term.exists(expression, expression.key in variables.poolKeys)) &&
+		variables.fittingDefaults.size() > 0 && !variables.confined`),
+}
+
+// allowedPools ends a refusal with what is allowed and how to ask for it.
+var allowedPools = fmt.Sprintf(`(%[1]s == '' ? 'namespace ' + request.namespace + ' may use no pool; ask an admin for one' :
+	'namespace ' + request.namespace + ' may use the pools ' + %[1]s.replace(';', ', ') +
+	'. Set nodeSelector to ' + %[2]s.replace(';', ' or '))`,
+	granted(grant.Key(v1alpha1.RulePools)), granted(grant.PoolSelectorsKey))
+
+func inPools(applies string) admissionv1.Validation {
+	return rule(v1alpha1.RulePools,
+		`!(`+applies+`) || variables.confined || variables.template && variables.getsDefault`,
+		`(variables.terms.size() > 0 ? 'not every node affinity term stays within an allowed pool: ' :
+			variables.selected.size() > 0 ? 'nodeSelector ' + variables.selected.join(',') + ' is not an allowed pool: ' :
+			'the pod names no pool and has no default: ') + `+allowedPools)
+}
+
+func noNodeName() admissionv1.Validation {
+	return rule(v1alpha1.RulePools,
+		`variables.spec.?nodeName.orValue('') == ''`,
+		`'nodeName ' + variables.spec.?nodeName.orValue('') + ' skips the scheduler; remove it: ' + `+allowedPools)
+}
+
+// daemonSetSelectsPool exists because the DaemonSet controller picks nodes by the template, before any default, and
+// replaces the affinity terms of its pods.
+func daemonSetSelectsPool() admissionv1.Validation {
+	return rule(v1alpha1.RulePools,
+		`request.kind.kind != 'DaemonSet' || variables.selectorConfines`,
+		`'a DaemonSet must name its pool by nodeSelector: ' + `+allowedPools)
+}
+
+func bindings() Validating {
+	return Validating{Name: "bulkhead-bindings", Spec: admissionv1.ValidatingAdmissionPolicySpec{
+		MatchConstraints: governed(requests(onCreate, "", "pods/binding", "bindings")),
+		MatchConditions:  []admissionv1.MatchCondition{condition("not-the-scheduler", `request.userInfo.username != 'system:kube-scheduler'`)},
+		Validations: []admissionv1.Validation{check(mayClusterWide("'create'"),
+			`'only a scheduler with cluster-wide rights may bind a pod to a node; choose nodes by nodeSelector instead [pools]'`)},
+	}}
+}

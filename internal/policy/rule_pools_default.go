@@ -1,0 +1,50 @@
+package policy
+
+import (
+	"strings"
+
+	admissionv1 "k8s.io/api/admissionregistration/v1"
+
+	"bulkhead.dev/bulkhead/api/v1alpha1"
+)
+
+// A pod that names no pool gets the default: one pool as nodeSelector, several as affinity terms, each combined with
+// every term that the pod has. nodeSelector and the terms are atomic, so this has to be a JSONPatch.
+
+var poolDefaultVariables = []admissionv1.Variable{
+	variable("addedPools", `variables.getsDefault ? variables.fittingDefaults : []`),
+	// What each resulting term adds to one of the pod's own.
+	variable("additions", `(variables.addedPools.size() > 1 ? variables.addedPools : [[]]).map(pool,
+		pool.map(label, dyn({'key': dyn(label.split('=')[0]), 'operator': dyn('In'), 'values': dyn([label.split('=')[1]])})) +
+		`+when(inForce(v1alpha1.RuleControlPlaneNodes)+" && !("+avoidsControlPlane+")", "[dyn("+notControlPlane+")]")+`)`),
+	variable("ownTerms", requiredTerms+`.orValue([])`),
+}
+
+func defaultPools() string {
+	const (
+		affinity = "/spec/affinity"
+		required = affinity + "/nodeAffinity/requiredDuringSchedulingIgnoredDuringExecution"
+		terms    = required + "/nodeSelectorTerms"
+	)
+	bySelector := ensure("object.spec.?nodeSelector", "/spec/nodeSelector", "{}") + ` + variables.addedPools[0].map(label, ` +
+		add(`'/spec/nodeSelector/' + jsonpatch.escapeKey(label.split('=')[0])`, `label.split('=')[1]`) + `)`
+
+	// Term i of the result is the pod's term i % n with addition i / n. The patch copies the pod's terms, which keeps
+	// their matchFields. Positions has an element for each i: CEL has lists.range only from Kubernetes 1.35.
+	const count = "variables.ownTerms.size()"
+	positions := `variables.additions.map(a, variables.ownTerms.map(t, 'x').join('')).join('').split('')`
+	index := `'` + terms + `/' + string(i) + '/matchExpressions'`
+	combined := positions + `.transformList(i, x, i >= ` + count + `,
+			JSONPatch{op: 'copy', from: '` + terms + `/' + string(i % ` + count + `), path: '` + terms + `/-'}) +
+		` + positions + `.transformList(i, x, ` + add(index, `variables.terms[i % `+count+`].map(e, dyn({
+			'key': dyn(e.key), 'operator': dyn(e.operator), 'values': dyn(e.?values.orValue([]).map(v, string(v)))
+		})) + variables.additions[i / `+count+`]`) + `)`
+	fresh := strings.Join([]string{
+		ensure("object.spec.?affinity", affinity, "{}"),
+		ensure("object.spec.?affinity.?nodeAffinity", affinity+"/nodeAffinity", "{}"),
+		"[" + add(quote(required), `{'nodeSelectorTerms': variables.additions.map(a, {'matchExpressions': a})}`) + "]",
+	}, " +\n")
+
+	return when("variables.addedPools.size() == 1", bySelector) + " +\n" +
+		when("variables.additions[0].size() > 0", "("+count+" == 0 ? "+fresh+" :\n"+combined+")")
+}

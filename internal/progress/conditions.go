@@ -1,0 +1,67 @@
+package progress
+
+import (
+	"fmt"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"bulkhead.dev/bulkhead/api/v1alpha1"
+	"bulkhead.dev/bulkhead/internal/profile"
+	"bulkhead.dev/bulkhead/internal/tally"
+)
+
+// The reasons for which a profile is not enforced.
+const (
+	ReasonNoProfile = "NoProfile"
+	// ReasonBadProfile is for a selected profile that is missing or broken.
+	ReasonBadProfile = "BadProfile"
+	ReasonInProgress = "InProgress"
+	ReasonFailed     = "Failed"
+)
+
+// Condition returns a condition that is true or false.
+func Condition(kind string, holds bool, generation int64, reason, message string) metav1.Condition {
+	status := metav1.ConditionFalse
+	if holds {
+		status = metav1.ConditionTrue
+	}
+	return metav1.Condition{Type: kind, Status: status, ObservedGeneration: generation, Reason: reason, Message: tally.Clip(message)}
+}
+
+// Enforced sums up a profile's rules. Failure is what went wrong outside them, and busy whether anything is still due.
+//
+// Bootstrap rules and other controllers' rules do not count, since nothing that Bulkhead does can make them hold. The
+// message says how many of those are open.
+func Enforced(name string, rules []v1alpha1.RuleStatus, failure string, busy bool) metav1.Condition {
+	open := 0
+	for _, rule := range rules {
+		switch {
+		case rule.State == v1alpha1.RuleEnforced:
+		case rule.Foreign() || rule.Kind == v1alpha1.KindBootstrapPolicy:
+			open++
+		case rule.State != v1alpha1.RuleError:
+			busy = true
+		case failure == "":
+			failure = fmt.Sprintf("%s %s: %s", rule.Kind, rule.Name, rule.Message)
+		}
+	}
+	switch {
+	case failure != "":
+		return Condition(v1alpha1.ConditionEnforced, false, 0, ReasonFailed, failure)
+	case busy:
+		return Condition(v1alpha1.ConditionEnforced, false, 0, ReasonInProgress, name+" is being applied")
+	case open > 0:
+		return Condition(v1alpha1.ConditionEnforced, true, 0, "Enforced",
+			fmt.Sprintf("%s is enforced, except for rules that are up to nodes or other controllers: %d of %d", name, open, len(rules)))
+	}
+	return Condition(v1alpha1.ConditionEnforced, true, 0, "Enforced", name+" is enforced")
+}
+
+// Supported turns the version matrix's word on a profile into a condition.
+func Supported(standing profile.Standing, message string) metav1.Condition {
+	condition := Condition(v1alpha1.ConditionSupported, standing == profile.Supported, 0, string(standing), message)
+	if standing == profile.Unlisted {
+		condition.Status = metav1.ConditionUnknown
+	}
+	return condition
+}

@@ -1,0 +1,30 @@
+// Package tally keeps statuses small: exact counts, with a few examples that do not depend on the order of counting.
+package tally
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"bulkhead.dev/bulkhead/api/v1alpha1"
+)
+
+const maxTextBytes = 512
+
+// Addf counts one finding, and keeps its description if it is among the first in sorted order.
+func Addf(findings *v1alpha1.Findings, format string, args ...any) {
+	findings.Count++
+	example := Clip(fmt.Sprintf(format, args...))
+	if at, _ := slices.BinarySearch(findings.Examples, example); at < v1alpha1.MaxExamples {
+		examples := slices.Insert(findings.Examples, at, example)
+		findings.Examples = examples[:min(len(examples), v1alpha1.MaxExamples)]
+	}
+}
+
+// Clip shortens a text to fit in a status.
+func Clip(text string) string {
+	if len(text) <= maxTextBytes {
+		return text
+	}
+	return strings.ToValidUTF8(text[:maxTextBytes], "") + "…"
+}

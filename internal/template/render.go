@@ -1,0 +1,72 @@
+package template
+
+import (
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"bulkhead.dev/bulkhead/api/v1alpha1"
+	"bulkhead.dev/bulkhead/internal/managed"
+)
+
+// ClusterObjects returns the objects of a ClusterTemplate.
+func (t *Template) ClusterObjects() []*unstructured.Unstructured {
+	objects := make([]*unstructured.Unstructured, len(t.items))
+	for i, item := range t.items {
+		objects[i] = managed.Mark(item.object.DeepCopy(), t.Source)
+	}
+	return objects
+}
+
+// ObjectsFor returns the objects of a NamespaceTemplate for one namespace. A namespace older than the profile has no
+// known creator, and does not get the objects that name one.
+func (t *Template) ObjectsFor(namespace *metav1.ObjectMeta) []*unstructured.Unstructured {
+	replacer := Placeholders(namespace)
+	var objects []*unstructured.Unstructured
+	for _, item := range t.items {
+		if item.needsCreator && namespace.Annotations[v1alpha1.CreatorAnnotation] == "" {
+			continue
+		}
+		object := &unstructured.Unstructured{Object: substituteFields(item.object.Object, replacer)}
+		object.SetNamespace(namespace.Name)
+		objects = append(objects, managed.Mark(object, t.Source))
+	}
+	return objects
+}
+
+// Placeholders replaces a namespace's placeholders in one pass, so that what it puts in is never read again.
+func Placeholders(namespace *metav1.ObjectMeta) *strings.Replacer {
+	return strings.NewReplacer(
+		"$$(", "$(",
+		"$(NAMESPACE)", namespace.Name,
+		"$(TENANT)", namespace.Labels[v1alpha1.TenantLabel],
+		"$(CREATOR)", namespace.Annotations[v1alpha1.CreatorAnnotation],
+	)
+}
+
+// substituteFields works on the decoded object, so no name can change its structure.
+func substituteFields(fields map[string]any, replacer *strings.Replacer) map[string]any {
+	result := make(map[string]any, len(fields))
+	for key, value := range fields {
+		result[replacer.Replace(key)] = substitute(value, replacer)
+	}
+	return result
+}
+
+func substitute(value any, replacer *strings.Replacer) any {
+	switch value := value.(type) {
+	case string:
+		return replacer.Replace(value)
+	case map[string]any:
+		return substituteFields(value, replacer)
+	case []any:
+		result := make([]any, len(value))
+		for i, element := range value {
+			result[i] = substitute(element, replacer)
+		}
+		return result
+	default:
+		return value
+	}
+}

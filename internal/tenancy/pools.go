@@ -1,0 +1,105 @@
+// Package tenancy turns tenants and pools into placements, RBAC and shares of quota.
+package tenancy
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"bulkhead.dev/bulkhead/api/v1alpha1"
+	"bulkhead.dev/bulkhead/internal/glob"
+	"bulkhead.dev/bulkhead/internal/grant"
+)
+
+// MaxPools is how many pools one namespace can use. It bounds the cost of admitting a pod.
+const MaxPools = 64
+
+// descriptiveKeys say what a node is like. A pod that selects on them has not named a pool, even if a pool does too.
+var descriptiveKeys = sets.New(
+	corev1.LabelArchStable, corev1.LabelOSStable, corev1.LabelHostname,
+	corev1.LabelInstanceTypeStable, corev1.LabelTopologyZone, corev1.LabelTopologyRegion,
+)
+
+// Pools is the pools of a cluster, sorted by name.
+type Pools struct {
+	specs map[string]v1alpha1.PoolSpec
+	names []string
+	keys  []string
+}
+
+// NewPools indexes a cluster's pools.
+func NewPools(specs map[string]v1alpha1.PoolSpec) Pools {
+	keys := sets.New[string]()
+	for _, spec := range specs {
+		keys = keys.Union(sets.KeySet(spec.NodeSelector))
+	}
+	return Pools{specs: specs, names: sets.List(sets.KeySet(specs)), keys: sets.List(keys.Difference(descriptiveKeys))}
+}
+
+// Place resolves the pools that a namespace may use, and says what is wrong with the request. A nil access gives a nil
+// placement, which allows any node. Limits may be nil.
+func (p Pools) Place(access *v1alpha1.PoolAccess, limits *v1alpha1.UserNamespaceLimits) (*grant.Placement, []string) {
+	if access == nil {
+		return nil, nil
+	}
+	placement := &grant.Placement{Keys: p.keys}
+	var problems []string
+	for _, name := range p.names {
+		spec := p.specs[name]
+		if !glob.MatchAny(access.Allowed, name) || len(spec.NodeSelector) == 0 || (limits != nil && spec.IDsPerPod > limits.MaxIDsPerPod) {
+			continue
+		}
+		if len(placement.Pools) == MaxPools {
+			problems = append(problems, fmt.Sprintf("pools.allowed matches more than the limit of %d pools; %s and later ones are left out", MaxPools, name))
+			break
+		}
+		placement.Pools = append(placement.Pools, grant.Pool{
+			Name: name, Selector: Selector(spec), Tolerations: spec.Tolerations, Default: slices.Contains(access.Default, name),
+		})
+	}
+	if missing := sets.New(access.Default...).Delete(placement.Names()...); len(missing) > 0 {
+		problems = append(problems, "pools.default names pools that do not exist or may not be used: "+strings.Join(sets.List(missing), ", "))
+	}
+	return placement, problems
+}
+
+// Selector returns the labels that a pool's nodes have.
+func Selector(pool v1alpha1.PoolSpec) labels.Set {
+	selector := labels.Set{}
+	for key, value := range pool.NodeSelector {
+		selector[key] = string(value)
+	}
+	return selector
+}
+
+// Census counts, for each pair of pools, the nodes that are in both. A pool paired with itself has its own count.
+func (p Pools) Census(nodes []corev1.Node) map[string]map[string]int32 {
+	selectors, census := map[string]labels.Selector{}, map[string]map[string]int32{}
+	for name, spec := range p.specs {
+		selectors[name], census[name] = labels.ValidatedSetSelector(Selector(spec)), map[string]int32{}
+	}
+	for i := range nodes {
+		memberships := slices.DeleteFunc(slices.Clone(p.names), func(name string) bool {
+			return !selectors[name].Matches(labels.Set(nodes[i].Labels))
+		})
+		for _, pool := range memberships {
+			for _, other := range memberships {
+				census[pool][other]++
+			}
+		}
+	}
+	return census
+}
+
+// Specs returns the pools' specs by name.
+func Specs(pools []v1alpha1.Pool) map[string]v1alpha1.PoolSpec {
+	specs := make(map[string]v1alpha1.PoolSpec, len(pools))
+	for i := range pools {
+		specs[pools[i].Name] = pools[i].Spec
+	}
+	return specs
+}

@@ -1,0 +1,18 @@
+apiVersion: bulkhead.dev/v1alpha1
+kind: WorkloadPolicy
+metadata:
+  name: isolated-1.0
+  labels: {bulkhead.dev/shipped: "true"}
+spec:
+  podSecurity: {level: restricted, version: v1.37}
+  userNamespaces: {mode: require}
+  controlPlaneNodes: Forbidden
+  crossTenantAffinity: Forbidden
+  crossTenantTraffic: Forbidden
+  existingVolumes: Forbidden
+  tolerations: {allowed: []}
+  schedulers: {allowed: [default-scheduler]}
+  priorityClasses: {allowed: []}
+  runtimeClasses: {allowed: []}
+  serviceTypes: {allowed: [ClusterIP]}
+  externalIPs: {allowed: []}
