@@ -1,0 +1,108 @@
+// Package cli is the bulkhead command.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"strings"
+	"syscall"
+
+	"github.com/go-logr/logr"
+	"github.com/spf13/cobra"
+	"k8s.io/cli-runtime/pkg/genericclioptions"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	"bulkhead.dev/bulkhead/internal/profile"
+	"bulkhead.dev/bulkhead/profiles"
+)
+
+// The exit statuses.
+const (
+	exitHolds    = 0
+	exitFindings = 1
+	exitFailed   = 2
+)
+
+// errFindings ends a command that ran, and has printed what it found wrong.
+var errFindings = errors.New("findings")
+
+// app is what the commands share.
+type app struct {
+	connection *genericclioptions.ConfigFlags
+	matrix     profile.Matrix
+	// output is text or json.
+	output   string
+	out, err io.Writer
+}
+
+// Main runs the command line of this process, and returns its exit status.
+func Main() int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	return Run(ctx, os.Args, profiles.Matrix(), os.Stdout, os.Stderr)
+}
+
+// Run runs a command line, whose first word is the program, and returns its exit status.
+func Run(ctx context.Context, args []string, matrix profile.Matrix, stdout, stderr io.Writer) int {
+	a := &app{connection: genericclioptions.NewConfigFlags(false), matrix: matrix, out: stdout, err: stderr}
+	root := newRootCommand(a)
+	if strings.HasPrefix(filepath.Base(args[0]), "kubectl-") {
+		root.Annotations = map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl bulkhead"}
+	}
+	root.SetArgs(args[1:])
+	root.SetOut(stdout)
+	root.SetErr(stderr)
+
+	switch err := root.ExecuteContext(ctx); {
+	case err == nil:
+		return exitHolds
+	case errors.Is(err, errFindings):
+		return exitFindings
+	default:
+		a.notef("error: %s", explain(err))
+		return exitFailed
+	}
+}
+
+func newRootCommand(a *app) *cobra.Command {
+	root := group("bulkhead", "Make one Kubernetes cluster safe to share",
+		newInstallCommand(a), newStatusCommand(a), newProfileCommand(a), newBootstrapCommand(a), newControllerCommand(a))
+	root.Long = root.Short + ".\n\nExit status: 0 all holds, 1 findings, 2 could not run."
+	root.SilenceUsage, root.SilenceErrors = true, true
+	root.PersistentFlags().StringVarP(&a.output, "output", "o", "text", "Output format: text or json")
+	a.connection.AddFlags(root.PersistentFlags())
+	root.PersistentPreRunE = func(command *cobra.Command, _ []string) error {
+		if command.Name() != "controller" {
+			log.SetLogger(logr.Discard())
+		}
+		if a.output != "text" && a.output != "json" {
+			return fmt.Errorf("--output %q is not text or json", a.output)
+		}
+		return nil
+	}
+	root.SetUsageTemplate(usageTemplate(root))
+	return root
+}
+
+// group returns a command that only holds others. Unlike cobra's default, it fails on one that it does not have.
+func group(name, short string, commands ...*cobra.Command) *cobra.Command {
+	command := &cobra.Command{
+		Use:   name,
+		Short: short,
+		Args:  cobra.NoArgs,
+		RunE:  func(command *cobra.Command, _ []string) error { return command.Help() },
+	}
+	command.AddCommand(commands...)
+	return command
+}
+
+// usageTemplate lists kubectl's many connection flags only in the help of the root.
+func usageTemplate(root *cobra.Command) string {
+	return strings.Replace(root.UsageTemplate(), "{{.InheritedFlags.FlagUsages | trimTrailingWhitespaces}}",
+		"  -o, --output string   Output format: text or json\n  and kubectl's connection flags, which bulkhead --help lists", 1)
+}

@@ -1,0 +1,196 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"bulkhead.dev/bulkhead/api/v1alpha1"
+	"bulkhead.dev/bulkhead/internal/tally"
+	"bulkhead.dev/bulkhead/internal/tenancy"
+)
+
+// clusterStatus is the result of bulkhead status.
+type clusterStatus struct {
+	// Selected is the profile that the selector asks for, and Enforced whether it holds.
+	Selected string `json:"selected"`
+	Enforced bool   `json:"enforced"`
+	Message  string `json:"message"`
+	v1alpha1.SecurityProfileSelectorStatus
+	// ControllerRunning is whether a controller holds the lease.
+	ControllerRunning bool            `json:"controllerRunning"`
+	Tenants           []tenantSummary `json:"tenants"`
+	Pools             []poolSummary   `json:"pools"`
+}
+
+type tenantSummary struct {
+	Name    string `json:"name"`
+	Ready   bool   `json:"ready"`
+	Message string `json:"message"`
+	v1alpha1.TenantStatus
+}
+
+type poolSummary struct {
+	Name         string `json:"name"`
+	NodeSelector string `json:"nodeSelector"`
+	v1alpha1.PoolStatus
+}
+
+func newStatusCommand(a *app) *cobra.Command {
+	var strict bool
+	command := &cobra.Command{
+		Use:     "status",
+		Short:   "Show the enforced profile, its rules, and the tenants and pools",
+		Example: "  bulkhead status\n  bulkhead status --strict -o json",
+		Args:    cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error {
+			c, err := a.connect()
+			if err != nil {
+				return err
+			}
+			status, err := readStatus(command.Context(), c)
+			if err != nil {
+				return err
+			}
+			return findingsIf(status.hasFindings(strict), a.print(status, status.write))
+		},
+	}
+	command.Flags().BoolVar(&strict, "strict", false, "Count as findings the rules that nothing has reported on, and a controller that holds no lease")
+	return command
+}
+
+func readStatus(ctx context.Context, c *cluster) (*clusterStatus, error) {
+	var tenants v1alpha1.TenantList
+	if err := c.List(ctx, &tenants); err != nil {
+		return nil, err
+	}
+	var pools v1alpha1.PoolList
+	var selector v1alpha1.SecurityProfileSelector
+	running, err := controllerRunning(ctx, c)
+	if err := errors.Join(err, c.List(ctx, &pools), client.IgnoreNotFound(c.Get(ctx, selectorKey, &selector))); err != nil {
+		return nil, err
+	}
+
+	status := &clusterStatus{
+		Selected: selector.Spec.Enforce, SecurityProfileSelectorStatus: selector.Status, ControllerRunning: running,
+		Tenants: []tenantSummary{}, Pools: []poolSummary{},
+	}
+	status.Enforced, status.Message = holds(selector.Status.Conditions, v1alpha1.ConditionEnforced, selector.Generation)
+	if status.Selected == "" {
+		status.Message = "no profile is selected; see bulkhead profile list"
+	}
+	for _, tenant := range tenants.Items {
+		ready, message := holds(tenant.Status.Conditions, v1alpha1.ConditionReady, tenant.Generation)
+		status.Tenants = append(status.Tenants, tenantSummary{tenant.Name, ready, message, tenant.Status})
+	}
+	for _, pool := range pools.Items {
+		status.Pools = append(status.Pools, poolSummary{pool.Name, tenancy.Selector(pool.Spec).String(), pool.Status})
+	}
+	return status, nil
+}
+
+// holds reads a condition, and does not trust one about an older spec.
+func holds(conditions []metav1.Condition, kind string, generation int64) (bool, string) {
+	condition := meta.FindStatusCondition(conditions, kind)
+	if condition == nil || condition.ObservedGeneration != generation {
+		return false, "the controller has not acted on the latest change"
+	}
+	return condition.Status == metav1.ConditionTrue, condition.Message
+}
+
+func (s *clusterStatus) hasFindings(strict bool) bool {
+	return !s.Enforced || s.StrayPods.Count > 0 || (strict && !s.ControllerRunning) ||
+		slices.ContainsFunc(s.Conditions, func(c metav1.Condition) bool {
+			return c.Type == v1alpha1.ConditionSupported && c.Status == metav1.ConditionFalse
+		}) ||
+		slices.ContainsFunc(s.Tenants, func(t tenantSummary) bool { return !t.Ready }) ||
+		slices.ContainsFunc(s.Rules, func(r v1alpha1.RuleStatus) bool {
+			return r.State != v1alpha1.RuleEnforced && (strict || r.State != v1alpha1.RuleNone)
+		})
+}
+
+const maxRows = 20
+
+func (s *clusterStatus) write(p *page) {
+	p.row("Profile:", s.Message)
+	for _, condition := range s.Conditions {
+		if condition.Type == v1alpha1.ConditionPreviewed {
+			p.row("Preview:", condition.Message)
+		} else if condition.Type == v1alpha1.ConditionSupported && condition.Status == metav1.ConditionFalse {
+			p.row("Warning:", condition.Message)
+		}
+	}
+	if !s.ControllerRunning {
+		p.row("Controller:", "none holds the lease, so this may be out of date; start one with "+howToRunController)
+	}
+	if s.Enforce != "" {
+		p.row("Namespaces:", fmt.Sprintf("%d open, %d closed, %d exempt", s.Namespaces.Open, s.Namespaces.Closed.Count, s.Namespaces.Exempt))
+	}
+	writeRules(p, s.Rules)
+
+	var unready v1alpha1.Findings
+	for i, tenant := range s.Tenants {
+		if i == 0 {
+			p.linef("")
+			p.row("TENANT", "READY", "NAMESPACES", "POOLS")
+		}
+		if i < maxRows {
+			p.row(tenant.Name, tenant.Ready, tenant.OpenNamespaces, cmp.Or(strings.Join(tenant.Pools, ", "), "-"))
+		} else if i == maxRows {
+			p.linef("and %d more; see kubectl get bhtenant", len(s.Tenants)-maxRows)
+		}
+		if !tenant.Ready {
+			tally.Addf(&unready, "%s: %s", tenant.Name, tenant.Message)
+		}
+	}
+	for i, pool := range s.Pools {
+		if i == 0 {
+			p.linef("")
+			p.row("POOL", "NODES", "SELECTOR", "OVERLAPS")
+		}
+		if i < maxRows {
+			p.row(pool.Name, pool.Nodes, pool.NodeSelector, cmp.Or(strings.Join(pool.Overlaps.Examples, ", "), "-"))
+		} else if i == maxRows {
+			p.linef("and %d more; see kubectl get bhpool", len(s.Pools)-maxRows)
+		}
+	}
+	for i, exception := range s.Exceptions {
+		if i == 0 {
+			p.linef("")
+			p.row("EXCEPTION FOR", "MATCHES", "RULES", "REASON")
+		}
+		p.row(joined(exception.Namespaces), exception.Matched.Count, joined(exception.Rules), exception.Reason)
+	}
+	p.findings("Tenants that are not ready", unready)
+	p.findings("Closed namespaces", s.Namespaces.Closed)
+	p.findings("Pods outside their pools", s.StrayPods)
+}
+
+func writeRules(p *page, rules []v1alpha1.RuleStatus) {
+	for i, rule := range rules {
+		if i == 0 {
+			p.linef("")
+			p.row("RULE", "STATE", "DETAIL")
+		}
+		p.row(rule.Kind+"/"+rule.Name, rule.State, rule.Message)
+		for _, example := range rule.Examples {
+			p.row("", "", "  "+example)
+		}
+	}
+}
+
+func joined[T ~string](values []T) string {
+	texts := make([]string, len(values))
+	for i, value := range values {
+		texts[i] = string(value)
+	}
+	return strings.Join(texts, ", ")
+}

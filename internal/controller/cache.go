@@ -1,0 +1,75 @@
+package controller
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"bulkhead.dev/bulkhead/api/v1alpha1"
+	"bulkhead.dev/bulkhead/internal/grant"
+	"bulkhead.dev/bulkhead/internal/survey"
+)
+
+func cacheOptions() cache.Options {
+	return cache.Options{
+		DefaultTransform: slim,
+		ByObject: map[client.Object]cache.ByObject{
+			&corev1.Pod{}:   {Field: fields.AndSelectors(survey.UnfinishedPods, fields.OneTermNotEqualSelector("spec.nodeName", ""))},
+			&corev1.Event{}: {Field: fields.OneTermEqualSelector("reason", "FailedCreate")},
+		},
+	}
+}
+
+// slim keeps of the large and numerous kinds only the fields that are read.
+func slim(item any) (any, error) {
+	identity := func(m metav1.ObjectMeta) metav1.ObjectMeta {
+		return metav1.ObjectMeta{Name: m.Name, Namespace: m.Namespace, UID: m.UID, ResourceVersion: m.ResourceVersion}
+	}
+	switch object := item.(type) {
+	case *corev1.Pod:
+		return &corev1.Pod{ObjectMeta: identity(object.ObjectMeta), Spec: corev1.PodSpec{NodeName: object.Spec.NodeName}}, nil
+	case *corev1.Node:
+		node := &corev1.Node{ObjectMeta: identity(object.ObjectMeta), Spec: corev1.NodeSpec{Taints: object.Spec.Taints}}
+		node.Labels = object.Labels
+		return node, nil
+	case *metav1.PartialObjectMetadata:
+		object.Annotations, object.ManagedFields = nil, nil
+	case client.Object:
+		object.SetManagedFields(nil)
+	}
+	return item, nil
+}
+
+const byTenant = "tenant"
+
+// tenantsOf names the tenant in a namespace's label and the one in its grant, which differ while it moves.
+func tenantsOf(namespace client.Object) []string {
+	if slices.Contains(v1alpha1.AlwaysExempt(), namespace.GetName()) {
+		return nil
+	}
+	tenants := slices.Compact([]string{namespace.GetLabels()[v1alpha1.TenantLabel], namespace.GetAnnotations()[grant.TenantKey]})
+	return slices.DeleteFunc(tenants, func(tenant string) bool { return tenant == "" })
+}
+
+// namespacesOf returns a tenant's namespaces by name, and those that are still leaving it. They must not be changed.
+func (e *env) namespacesOf(ctx context.Context, tenant string) ([]corev1.Namespace, error) {
+	var list corev1.NamespaceList
+	err := e.cached.List(ctx, &list, client.MatchingFields{byTenant: tenant}, client.UnsafeDisableDeepCopy)
+	slices.SortFunc(list.Items, func(a, b corev1.Namespace) int { return strings.Compare(a.Name, b.Name) })
+	return list.Items, err
+}
+
+// tenant returns nil if there is no such tenant.
+func (e *env) tenant(ctx context.Context, name string) (*v1alpha1.Tenant, error) {
+	tenant := &v1alpha1.Tenant{}
+	if err := e.cached.Get(ctx, client.ObjectKey{Name: name}, tenant); err != nil {
+		return nil, client.IgnoreNotFound(err)
+	}
+	return tenant, nil
+}

@@ -1,0 +1,111 @@
+// Package controller keeps a cluster as its profile and tenants say. Each reconciler takes a snapshot, has a package
+// without I/O decide, and applies the answer.
+package controller
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	authenticationv1 "k8s.io/api/authentication/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/client-go/discovery"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/rest"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
+
+	"bulkhead.dev/bulkhead/api/v1alpha1"
+	"bulkhead.dev/bulkhead/internal/managed"
+	"bulkhead.dev/bulkhead/internal/profile"
+	"bulkhead.dev/bulkhead/internal/record"
+	"bulkhead.dev/bulkhead/internal/scheme"
+	"bulkhead.dev/bulkhead/internal/store"
+)
+
+// Options configure the controller.
+type Options struct {
+	LeaderElection bool
+	// MetricsAddress is where to serve metrics, or "0" for nowhere.
+	MetricsAddress string
+	Matrix         profile.Matrix
+}
+
+// env is what the reconcilers have in common.
+type env struct {
+	// cached reads from informers, and live from the API server. Both write.
+	cached, live client.Client
+	discovery    discovery.DiscoveryInterface
+	store        *store.Store
+	record       *record.Keeper
+	board        *board
+	ledger       *ledger
+	matrix       profile.Matrix
+	// lifetime bounds the watches that reconcilers start.
+	lifetime context.Context
+}
+
+// Run runs the controller until ctx ends.
+func Run(ctx context.Context, config *rest.Config, options Options) error {
+	config = rest.CopyConfig(config)
+	config.QPS = -1 // the API server's priority and fairness does the limiting
+
+	live, err := client.New(config, client.Options{Scheme: scheme.Scheme, FieldOwner: managed.FieldManager})
+	if err != nil {
+		return err
+	}
+	if err := checkIdentity(ctx, live); err != nil {
+		return err
+	}
+	manager, err := ctrl.NewManager(config, ctrl.Options{
+		Scheme:                        scheme.Scheme,
+		Cache:                         cacheOptions(),
+		Client:                        client.Options{FieldOwner: managed.FieldManager},
+		Metrics:                       metricsserver.Options{BindAddress: options.MetricsAddress},
+		LeaderElection:                options.LeaderElection,
+		LeaderElectionID:              v1alpha1.ControllerServiceAccount,
+		LeaderElectionNamespace:       v1alpha1.SystemNamespace,
+		LeaderElectionReleaseOnCancel: true,
+	})
+	if err != nil {
+		return err
+	}
+	e := &env{
+		cached:    manager.GetClient(),
+		live:      live,
+		discovery: discovery.NewDiscoveryClientForConfigOrDie(config),
+		store:     store.New(live, dynamic.NewForConfigOrDie(config)),
+		record:    &record.Keeper{Client: live},
+		board:     &board{},
+		ledger:    newLedger(),
+		matrix:    options.Matrix,
+		lifetime:  ctx,
+	}
+	err = errors.Join(
+		manager.GetFieldIndexer().IndexField(ctx, &corev1.Namespace{}, byTenant, tenantsOf),
+		setUpPlanner(manager, e), setUpAdmission(manager, e), setUpClusterTemplates(manager, e), setUpNamespaces(manager, e),
+		setUpTenants(manager, e), setUpShares(manager, e), setUpPools(manager, e), setUpPreview(manager, e), setUpStatus(manager, e),
+	)
+	if err != nil {
+		return err
+	}
+	return manager.Start(ctx)
+}
+
+// checkIdentity fails early, since the policies would refuse anyone else's grants.
+func checkIdentity(ctx context.Context, c client.Client) error {
+	if _, err := c.RESTMapper().RESTMapping(v1alpha1.GroupVersion.WithKind(v1alpha1.KindTenant).GroupKind()); meta.IsNoMatchError(err) {
+		return err
+	}
+	review := &authenticationv1.SelfSubjectReview{}
+	if err := c.Create(ctx, review); err != nil {
+		return err
+	}
+	if user := review.Status.UserInfo.Username; user != v1alpha1.ControllerUser {
+		return fmt.Errorf("the controller must run as its service account, not as %q; use that account's kubeconfig, or add --as %s",
+			user, v1alpha1.ControllerUser)
+	}
+	return nil
+}

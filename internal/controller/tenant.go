@@ -1,0 +1,143 @@
+package controller
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"bulkhead.dev/bulkhead/api/v1alpha1"
+	"bulkhead.dev/bulkhead/internal/managed"
+	"bulkhead.dev/bulkhead/internal/progress"
+	"bulkhead.dev/bulkhead/internal/store"
+	"bulkhead.dev/bulkhead/internal/tenancy"
+)
+
+// tenants gives owners their cluster-wide rights, and keeps each Tenant's status.
+type tenants struct{ *env }
+
+func setUpTenants(manager ctrl.Manager, e *env) error {
+	r := tenants{e}
+	return newController(manager, "tenants", 4).
+		For(&v1alpha1.Tenant{}, specChanges).
+		Watches(&corev1.Namespace{}, enqueueTenants(briefly/10)).
+		Watches(&rbacv1.RoleBinding{}, enqueue(briefly/10, e.tenantsAround)).
+		Watches(&corev1.Pod{}, enqueue(slowly, e.tenantsAround), cameOrWent).
+		Watches(&corev1.Node{}, enqueue(slowly, func(ctx context.Context, _ client.Object) []string { return e.tenantNames(ctx) }), nodeChanges).
+		WatchesRawSource(onView(e.board, func(v view) string { return v.revision() + v.directoryRevision }, e.addAllTenants)).
+		WatchesRawSource(onStore(e.store, addSourceTenant, v1alpha1.KindTenant)).
+		Complete(r)
+}
+
+func addSourceTenant(change store.Event, q queue) {
+	q.AddAfter(request(managed.SourceOf(change.Object).Name), briefly)
+}
+
+// tenantNames includes the tenants that were deleted while the controller was down, and still have roles.
+func (e *env) tenantNames(ctx context.Context) []string {
+	var all v1alpha1.TenantList
+	logWatchError(ctx, e.cached.List(ctx, &all, client.UnsafeDisableDeepCopy))
+	var names []string
+	for i := range all.Items {
+		names = append(names, all.Items[i].Name)
+	}
+	for _, object := range e.store.In("") {
+		if source := managed.SourceOf(object); source.Kind == v1alpha1.KindTenant {
+			names = append(names, source.Name)
+		}
+	}
+	return names
+}
+
+func (e *env) addAllTenants(ctx context.Context, q queue) {
+	for _, name := range e.tenantNames(ctx) {
+		addInBackground(q, 0, request(name))
+	}
+}
+
+func (r tenants) Reconcile(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
+	current := r.board.read()
+	tenant, err := r.tenant(ctx, req.Name)
+	switch {
+	case err != nil:
+		return reconcile.Result{}, err
+	case tenant == nil:
+		r.ledger.forgetTenant(req.Name)
+		return retryIfStale(r.revoke(ctx, req.Name))
+	case current.plan == nil && len(tenant.Status.Conditions) == 0:
+		before := tenant.DeepCopy()
+		meta.SetStatusCondition(&tenant.Status.Conditions, progress.Condition(v1alpha1.ConditionReady, false, tenant.Generation,
+			"NoProfile", "no profile is enforced, so the tenant has no effect; run bulkhead profile use"))
+		return retryIfStale(r.patchStatus(ctx, before, tenant))
+	case current.stage != proven:
+		return reconcile.Result{}, nil
+	}
+
+	members, err := r.namespacesOf(ctx, tenant.Name)
+	if err != nil {
+		return reconcile.Result{}, err
+	}
+	members = slices.DeleteFunc(members, func(n corev1.Namespace) bool { return n.Labels[v1alpha1.TenantLabel] != tenant.Name })
+	before := tenant.DeepCopy()
+	placement, problems := current.plan.Place(tenant)
+	if tenant.Status.Pools = nil; placement != nil {
+		tenant.Status.Pools = placement.Names()
+	}
+
+	// An owner gets the right to create namespaces only once the policies know whose they are.
+	entry, listed := current.directory[tenant.Name]
+	known := slices.DeleteFunc(slices.Clone(tenant.Spec.Owners), func(owner v1alpha1.Owner) bool {
+		return !slices.Contains(entry.Identities, tenancy.Identity(owner))
+	})
+	accessErr := r.store.ApplyAll(ctx, tenancy.ClusterAccess(tenant.Name, known, tenant.Status.Pools, tenancy.Full(tenant, len(members)) == ""))
+	if stale(accessErr) {
+		return retryIfStale(accessErr)
+	} else if accessErr != nil {
+		problems = append(problems, accessErr.Error())
+	}
+
+	ready := progress.Condition(v1alpha1.ConditionReady, true, tenant.Generation, "Ready", "owners can work in the tenant's namespaces")
+	switch {
+	case len(problems) > 0:
+		ready = progress.Condition(v1alpha1.ConditionReady, false, tenant.Generation, "Misconfigured", strings.Join(problems, "; "))
+	case current.directory.Overflows(tenant):
+		ready = progress.Condition(v1alpha1.ConditionReady, false, tenant.Generation, "TooManyOwners",
+			fmt.Sprintf("the owners of all tenants exceed the limit of %d KiB; use groups", tenancy.MaxDirectoryBytes>>10))
+	case !listed || !reflect.DeepEqual(entry, tenancy.EntryOf(tenant)):
+		ready = progress.Condition(v1alpha1.ConditionReady, false, tenant.Generation, progress.ReasonInProgress, "the admission policies are being updated")
+	}
+	meta.SetStatusCondition(&tenant.Status.Conditions, ready)
+	tenant.Status.ObservedGeneration = tenant.Generation
+
+	if err := r.describe(ctx, tenant, members); err != nil {
+		return reconcile.Result{}, err
+	}
+	if err := r.patchStatus(ctx, before, tenant); err != nil || accessErr != nil {
+		return retryIfStale(errors.Join(err, accessErr))
+	}
+	if ready.Reason != progress.ReasonInProgress {
+		r.ledger.putTenant(tenant.Name)
+	}
+	return reconcile.Result{}, nil
+}
+
+// revoke takes away what a deleted tenant's owners had across the cluster.
+func (r tenants) revoke(ctx context.Context, name string) error {
+	var ours []*unstructured.Unstructured
+	for _, object := range slices.Backward(tenancy.ClusterAccess(name, nil, nil, false)) {
+		if live := r.store.Get(object.GroupVersionKind(), "", object.GetName()); live != nil {
+			ours = append(ours, live)
+		}
+	}
+	return r.removeEach(ctx, ours)
+}

@@ -1,0 +1,150 @@
+package controller
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/client-go/util/workqueue"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/controller/priorityqueue"
+	"sigs.k8s.io/controller-runtime/pkg/event"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+	"sigs.k8s.io/controller-runtime/pkg/source"
+
+	"bulkhead.dev/bulkhead/api/v1alpha1"
+	"bulkhead.dev/bulkhead/internal/store"
+)
+
+type queue = workqueue.TypedRateLimitingInterface[reconcile.Request]
+
+const (
+	// maxBackoff is short because a namespace may be closed until the retry.
+	maxBackoff = 5 * time.Second
+	// briefly and slowly gather bursts of events into one reconcile.
+	briefly = 100 * time.Millisecond
+	slowly  = 2 * time.Second
+)
+
+// whole is the request of the reconcilers that look at the whole cluster.
+var whole = request(v1alpha1.SelectorName)
+
+func request(name string) reconcile.Request {
+	return reconcile.Request{NamespacedName: client.ObjectKey{Name: name}}
+}
+
+func newController(manager ctrl.Manager, name string, workers int) *builder.Builder {
+	return ctrl.NewControllerManagedBy(manager).Named(name).WithOptions(controller.Options{
+		MaxConcurrentReconciles: workers,
+		RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](20*time.Millisecond, maxBackoff),
+	})
+}
+
+// addInBackground queues work behind new namespaces, so that a rollout does not hold them up.
+func addInBackground(q queue, after time.Duration, r reconcile.Request) {
+	if prioritised, ok := q.(priorityqueue.PriorityQueue[reconcile.Request]); ok {
+		prioritised.AddWithOpts(priorityqueue.AddOpts{After: after, Priority: new(handler.LowPriority)}, r)
+	} else {
+		q.AddAfter(r, after)
+	}
+}
+
+// enqueue queues, after a delay, the names that a changed object maps to.
+func enqueue(after time.Duration, names func(context.Context, client.Object) []string) handler.EventHandler {
+	add := func(ctx context.Context, q queue, objects ...client.Object) {
+		for _, object := range objects {
+			for _, name := range names(ctx, object) {
+				q.AddAfter(request(name), after)
+			}
+		}
+	}
+	return handler.Funcs{
+		CreateFunc: func(ctx context.Context, e event.CreateEvent, q queue) { add(ctx, q, e.Object) },
+		UpdateFunc: func(ctx context.Context, e event.UpdateEvent, q queue) { add(ctx, q, e.ObjectOld, e.ObjectNew) },
+		DeleteFunc: func(ctx context.Context, e event.DeleteEvent, q queue) { add(ctx, q, e.Object) },
+	}
+}
+
+func enqueueWhole(after time.Duration) handler.EventHandler {
+	return enqueue(after, func(context.Context, client.Object) []string { return []string{whole.Name} })
+}
+
+func enqueueTenants(after time.Duration) handler.EventHandler {
+	return enqueue(after, func(_ context.Context, namespace client.Object) []string { return tenantsOf(namespace) })
+}
+
+// tenantsAround names the tenants of the namespace that an object is in.
+func (e *env) tenantsAround(ctx context.Context, object client.Object) []string {
+	var namespace corev1.Namespace
+	if e.cached.Get(ctx, client.ObjectKey{Name: object.GetNamespace()}, &namespace, client.UnsafeDisableDeepCopy) != nil {
+		return nil
+	}
+	return tenantsOf(&namespace)
+}
+
+// onView calls add whenever a part of the view changes.
+func onView[T comparable](b *board, part func(view) T, add func(context.Context, queue)) source.Source {
+	return source.Func(func(ctx context.Context, q queue) error {
+		b.subscribe(func(before, after view) {
+			if part(before) != part(after) {
+				add(ctx, q)
+			}
+		})
+		return nil
+	})
+}
+
+func addWhole(_ context.Context, q queue) { q.Add(whole) }
+
+// onStore calls add for each change to an object of ours that a kind of source asked for.
+func onStore(s *store.Store, add func(store.Event, queue), sourceKinds ...string) source.Source {
+	return source.Func(func(_ context.Context, q queue) error {
+		s.Subscribe(func(change store.Event) {
+			if slices.Contains(sourceKinds, change.Object.GetLabels()[v1alpha1.SourceKindLabel]) {
+				add(change, q)
+			}
+		})
+		return nil
+	})
+}
+
+var (
+	specChanges = builder.WithPredicates(predicate.Or[client.Object](predicate.GenerationChangedPredicate{}, predicate.AnnotationChangedPredicate{}))
+	// cameOrWent ignores updates.
+	cameOrWent  = builder.WithPredicates(predicate.Funcs{UpdateFunc: func(event.UpdateEvent) bool { return false }})
+	nodeChanges = builder.WithPredicates(predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool {
+		before, wasNode := e.ObjectOld.(*corev1.Node)
+		after, isNode := e.ObjectNew.(*corev1.Node)
+		return !wasNode || !isNode || !maps.Equal(before.Labels, after.Labels) || !equality.Semantic.DeepEqual(before.Spec, after.Spec)
+	}})
+)
+
+// retryIfStale does not log a write that lost to a newer one, or whose object or namespace is on its way out.
+func retryIfStale(err error) (reconcile.Result, error) {
+	if stale(err) {
+		return reconcile.Result{RequeueAfter: briefly}, nil
+	}
+	return reconcile.Result{}, err
+}
+
+func stale(err error) bool {
+	return apierrors.IsConflict(err) || apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause)
+}
+
+// patchStatus writes a status if it has changed.
+func (e *env) patchStatus(ctx context.Context, before, after client.Object) error {
+	if equality.Semantic.DeepEqual(before, after) {
+		return nil
+	}
+	// The lock keeps a patch that was made against a stale cache from mixing two statuses.
+	return client.IgnoreNotFound(e.cached.Status().Patch(ctx, after, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{})))
+}

@@ -1,0 +1,77 @@
+# What owners may do in their namespaces. It is not the built-in admin, to which any chart can add rights.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata: {name: "bulkhead:owner"}
+aggregationRule:
+  clusterRoleSelectors:
+    - matchLabels: {bulkhead.dev/aggregate-to-owner: "true"}
+---
+# Left out on purpose: bindings, every status, impersonation, and writing endpoints, quotas and limit ranges.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: "bulkhead:owner-base"
+  labels: {bulkhead.dev/aggregate-to-owner: "true"}
+rules:
+  - apiGroups: [""]
+    resources: [namespaces]
+    verbs: [get, update, patch, delete]
+  - apiGroups: [""]
+    resources: [configmaps, persistentvolumeclaims, pods, replicationcontrollers, secrets, serviceaccounts, services]
+    verbs: &manage [get, list, watch, create, update, patch, delete, deletecollection]
+  - apiGroups: [""]
+    resources: [pods/attach, pods/exec, pods/portforward]
+    verbs: [get, create]
+  - apiGroups: [""]
+    resources: [pods/eviction, serviceaccounts/token]
+    verbs: [create]
+  - apiGroups: [""]
+    resources: [pods/ephemeralcontainers, pods/resize, replicationcontrollers/scale]
+    verbs: [get, update, patch]
+  - apiGroups: [""]
+    resources: [endpoints, limitranges, pods/log, resourcequotas]
+    verbs: &read [get, list, watch]
+  - apiGroups: ["", events.k8s.io]
+    resources: [events]
+    verbs: *manage
+  - apiGroups: [apps]
+    resources: [daemonsets, deployments, replicasets, statefulsets]
+    verbs: *manage
+  - apiGroups: [apps]
+    resources: [deployments/scale, replicasets/scale, statefulsets/scale]
+    verbs: [get, update, patch]
+  - apiGroups: [apps]
+    resources: [controllerrevisions]
+    verbs: *read
+  - apiGroups: [autoscaling]
+    resources: [horizontalpodautoscalers]
+    verbs: *manage
+  - apiGroups: [batch]
+    resources: [cronjobs, jobs]
+    verbs: *manage
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: *manage
+  - apiGroups: [discovery.k8s.io]
+    resources: [endpointslices]
+    verbs: *read
+  - apiGroups: [metrics.k8s.io]
+    resources: [pods]
+    verbs: *read
+  - apiGroups: [networking.k8s.io]
+    resources: [ingresses, networkpolicies]
+    verbs: *manage
+  - apiGroups: [policy]
+    resources: [poddisruptionbudgets]
+    verbs: *manage
+  - apiGroups: [rbac.authorization.k8s.io]
+    resources: [rolebindings, roles]
+    verbs: *manage
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata: {name: "bulkhead:owner-of-closed"}
+rules:
+  - apiGroups: [""]
+    resources: [namespaces]
+    verbs: [get, delete]

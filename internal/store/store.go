@@ -1,0 +1,141 @@
+// Package store watches and writes the objects that Bulkhead keeps applied. It caches only those with our label, so
+// its memory does not follow the number of other people's.
+package store
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/dynamic/dynamicinformer"
+	"k8s.io/client-go/tools/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"bulkhead.dev/bulkhead/api/v1alpha1"
+	"bulkhead.dev/bulkhead/internal/managed"
+)
+
+const (
+	syncTimeout = 30 * time.Second
+	sourceIndex = "source"
+)
+
+// Store has a watch for each kind in use. The objects that it returns are shared and must not be changed.
+type Store struct {
+	client  client.Client
+	dynamic dynamic.Interface
+
+	mutex       sync.RWMutex
+	watches     map[schema.GroupVersionKind]watch
+	subscribers []func(Event)
+}
+
+type watch struct {
+	objects cache.Indexer
+	stop    context.CancelFunc
+}
+
+// Event tells of a change to one of our objects.
+type Event struct {
+	Object  *unstructured.Unstructured
+	Created bool
+}
+
+// New returns a store that watches nothing yet. The client must not read from a cache.
+func New(live client.Client, dynamic dynamic.Interface) *Store {
+	return &Store{client: client.WithFieldOwner(live, managed.FieldManager), dynamic: dynamic, watches: map[schema.GroupVersionKind]watch{}}
+}
+
+// Subscribe calls a function for every later change.
+func (s *Store) Subscribe(notify func(Event)) {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	s.subscribers = append(s.subscribers, notify)
+}
+
+// Watch makes these the watched kinds, and returns once all are in the cache. The watches end with ctx.
+// It must not be called concurrently.
+func (s *Store) Watch(ctx context.Context, kinds sets.Set[schema.GroupVersionKind]) error {
+	for kind := range kinds.Difference(s.kinds()) {
+		if err := s.start(ctx, kind); err != nil {
+			return fmt.Errorf("watching %s: %w", kind, err)
+		}
+	}
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	for kind, watch := range s.watches {
+		if !kinds.Has(kind) {
+			watch.stop()
+			delete(s.watches, kind)
+		}
+	}
+	return nil
+}
+
+func (s *Store) kinds() sets.Set[schema.GroupVersionKind] {
+	s.mutex.RLock()
+	defer s.mutex.RUnlock()
+	return sets.KeySet(s.watches)
+}
+
+func (s *Store) start(ctx context.Context, kind schema.GroupVersionKind) error {
+	mapping, err := s.client.RESTMapper().RESTMapping(kind.GroupKind(), kind.Version)
+	if err != nil {
+		return err
+	}
+	informer := dynamicinformer.NewFilteredDynamicInformer(s.dynamic, mapping.Resource, metav1.NamespaceAll, 0,
+		cache.Indexers{cache.NamespaceIndex: cache.MetaNamespaceIndexFunc, sourceIndex: indexSource},
+		func(options *metav1.ListOptions) { options.LabelSelector = v1alpha1.SourceKindLabel },
+	).Informer()
+	err = informer.SetTransform(func(item any) (any, error) {
+		if object, ok := item.(*unstructured.Unstructured); ok {
+			managed.Compact(object)
+		}
+		return item, nil
+	})
+	if err != nil {
+		return err
+	}
+	_, err = informer.AddEventHandler(cache.ResourceEventHandlerFuncs{
+		AddFunc:    func(item any) { s.publish(item, true) },
+		UpdateFunc: func(old, item any) { s.publish(old, false); s.publish(item, false) },
+		DeleteFunc: func(item any) { s.publish(item, false) },
+	})
+	if err != nil {
+		return err
+	}
+
+	running, stop := context.WithCancel(ctx)
+	go informer.RunWithContext(running)
+	err = wait.PollUntilContextTimeout(ctx, 10*time.Millisecond, syncTimeout, true, func(context.Context) (bool, error) {
+		return informer.HasSynced(), nil
+	})
+	if err != nil {
+		stop()
+		return err
+	}
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	s.watches[kind] = watch{informer.GetIndexer(), stop}
+	return nil
+}
+
+func (s *Store) publish(item any, created bool) {
+	if tombstone, ok := item.(cache.DeletedFinalStateUnknown); ok {
+		item = tombstone.Obj
+	}
+	s.mutex.RLock()
+	defer s.mutex.RUnlock()
+	if object, ok := item.(*unstructured.Unstructured); ok {
+		for _, notify := range s.subscribers {
+			notify(Event{object, created})
+		}
+	}
+}
