@@ -24,6 +24,17 @@ rules:
       - {group: admissionregistration.k8s.io}
 `
 
+// admissionConfig sets a limit that no test reaches.
+const admissionConfig = `apiVersion: apiserver.config.k8s.io/v1
+kind: AdmissionConfiguration
+plugins:
+  - name: EventRateLimit
+    configuration:
+      apiVersion: eventratelimit.admission.k8s.io/v1alpha1
+      kind: Configuration
+      limits: [{type: Namespace, qps: 1000, burst: 10000}]
+`
+
 const encryptionConfig = `apiVersion: apiserver.config.k8s.io/v1
 kind: EncryptionConfiguration
 resources:
@@ -34,6 +45,7 @@ resources:
 `
 
 func auditPolicyPath(dir state.Dir) string      { return dir.Path("config", "audit-policy.yaml") }
+func admissionConfigPath(dir state.Dir) string  { return dir.Path("config", "admission.yaml") }
 func encryptionConfigPath(dir state.Dir) string { return dir.Path("config", "encryption.yaml") }
 
 // WriteFiles writes the configuration files that the command lines name.
@@ -44,6 +56,7 @@ func WriteFiles(dir state.Dir) error {
 	}
 	return errors.Join(
 		os.WriteFile(auditPolicyPath(dir), []byte(auditPolicy), 0o600),
+		os.WriteFile(admissionConfigPath(dir), []byte(admissionConfig), 0o600),
 		os.WriteFile(encryptionConfigPath(dir), fmt.Appendf(nil, encryptionConfig, base64.StdEncoding.EncodeToString(key)), 0o600),
 	)
 }
