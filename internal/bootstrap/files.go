@@ -1,0 +1,131 @@
+package bootstrap
+
+import (
+	"fmt"
+	"io/fs"
+	"slices"
+	"strconv"
+	"strings"
+
+	"bulkhead.dev/bulkhead/api/v1alpha1"
+	"bulkhead.dev/bulkhead/internal/bootstrap/effective"
+	"bulkhead.dev/bulkhead/internal/bootstrap/machine"
+)
+
+// file is a file that a rule covers, and how it falls short.
+type file struct {
+	path  string
+	mode  fs.FileMode
+	owner machine.Owner
+	// excess holds the permissions that it should not have.
+	excess                 fs.FileMode
+	wrongOwner, wrongGroup bool
+}
+
+func (f file) holds() bool { return f.excess == 0 && !f.wrongOwner && !f.wrongGroup }
+
+func (i *Inspection) judgeFiles(rule v1alpha1.BootstrapRule, config *effective.Config) []Verdict {
+	files, unseen := i.examine(rule, config)
+	var verdicts []Verdict
+	for _, err := range unseen {
+		verdicts = append(verdicts, unknown(err))
+	}
+	for _, f := range files {
+		if f.holds() {
+			verdicts = append(verdicts, Verdict{v1alpha1.OutcomePass, fmt.Sprintf("%s has mode %04o", f.path, f.mode)})
+		} else {
+			verdicts = append(verdicts, Verdict{v1alpha1.OutcomeFail, f.faults(rule.Files)})
+		}
+	}
+	if len(verdicts) == 0 {
+		return []Verdict{{v1alpha1.OutcomePass, "there is no such file"}}
+	}
+	return verdicts
+}
+
+func (f file) faults(rule *v1alpha1.FileRule) string {
+	var faults []string
+	if f.excess != 0 {
+		faults = append(faults, fmt.Sprintf("mode %04o (want at most %s)", f.mode, rule.MaxMode))
+	}
+	if f.wrongOwner {
+		faults = append(faults, fmt.Sprintf("owner %d (want %s)", f.owner.UID, strings.Join(rule.Owners, " or ")))
+	}
+	if f.wrongGroup {
+		faults = append(faults, fmt.Sprintf("group %d (want %s)", f.owner.GID, strings.Join(rule.Groups, " or ")))
+	}
+	return f.path + " has " + strings.Join(faults, ", ")
+}
+
+// examine returns the files that a rule covers, and why any others could not be seen.
+func (i *Inspection) examine(rule v1alpha1.BootstrapRule, config *effective.Config) (files []file, unseen []error) {
+	if rule.UnlessSet != "" && len(config.Value(rule.UnlessSet).Items) > 0 {
+		return nil, nil
+	}
+	var named, listed []string
+	for _, name := range rule.Files.NamedBy {
+		if value := config.Value(name); value.Err != nil {
+			unseen = append(unseen, value.Err)
+		} else {
+			named = append(named, config.Paths(value)...)
+		}
+	}
+	for _, pattern := range rule.Files.Paths {
+		matches, err := i.machine.Glob(pattern)
+		if listed = append(listed, matches...); err != nil {
+			unseen = append(unseen, err)
+		}
+	}
+	for _, path := range slices.Compact(slices.Sorted(slices.Values(slices.Concat(named, listed)))) {
+		f, err := i.examineFile(rule.Files, path)
+		switch {
+		case err == nil:
+			files = append(files, f)
+		// A file that the component uses exists somewhere, if not in this copy.
+		case !machine.Absent(err) || slices.Contains(named, path):
+			unseen = append(unseen, err)
+		}
+	}
+	return files, unseen
+}
+
+func (i *Inspection) examineFile(rule *v1alpha1.FileRule, path string) (file, error) {
+	info, err := i.machine.Stat(path)
+	if err != nil {
+		return file{}, err
+	}
+	if !info.IsDir() && !info.Mode().IsRegular() {
+		return file{}, fmt.Errorf("%s is neither a file nor a directory", path)
+	}
+	owner, known := info.Sys().(machine.Owner)
+	if !known {
+		return file{}, fmt.Errorf("%s: this system has no Unix modes and owners", path)
+	}
+	f := file{
+		path:       path,
+		mode:       info.Mode().Perm(),
+		owner:      owner,
+		wrongOwner: !among(owner.UID, rule.Owners, i.machine.UserID),
+		wrongGroup: !among(owner.GID, rule.Groups, i.machine.GroupID),
+	}
+	if allowed, err := parseMode(rule.MaxMode); err == nil {
+		if info.IsDir() {
+			allowed |= allowed & 0o444 >> 2
+		}
+		f.excess = f.mode &^ allowed
+	}
+	return f, nil
+}
+
+// among reports whether an ID belongs to one of the names. With no names, any will do.
+func among(id uint32, names []string, lookUp func(string) (uint32, bool)) bool {
+	return len(names) == 0 || slices.ContainsFunc(names, func(name string) bool {
+		candidate, known := lookUp(name)
+		return known && candidate == id
+	})
+}
+
+func parseMode(text string) (fs.FileMode, error) {
+	mode, err := strconv.ParseUint(text, 8, 9)
+	return fs.FileMode(mode), err
+}

@@ -1,0 +1,107 @@
+// Package machine describes a node, or a copy of one, to the code that judges it.
+package machine
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"path"
+	"strings"
+	"syscall"
+	"time"
+
+	"bulkhead.dev/bulkhead/internal/manifest"
+)
+
+// Machine is a node's files and processes. Its methods take absolute paths, as the node's own programs would.
+type Machine struct {
+	// Files is the root directory. Where owners are known, a FileInfo's Sys is an Owner.
+	Files fs.FS
+	// Processes are those that run outside any container.
+	Processes []Process
+}
+
+// Owner is who a file belongs to.
+type Owner struct{ UID, GID uint32 }
+
+// Process is a running program.
+type Process struct {
+	PID     int
+	Command []string
+	// Env holds NAME=VALUE, unless EnvErr says why it could not be read.
+	Env    []string
+	EnvErr error
+	UID    uint32
+	// Dir and Started are zero where they could not be read.
+	Dir     string
+	Started time.Time
+}
+
+// Stat follows symlinks.
+func (m Machine) Stat(name string) (fs.FileInfo, error) {
+	info, err := fs.Stat(m.Files, Relative(name))
+	return info, describe(name, err)
+}
+
+// ReadText returns a file's content as UTF-8 with Unix line ends.
+func (m Machine) ReadText(name string) ([]byte, error) {
+	data, err := fs.ReadFile(m.Files, Relative(name))
+	if err == nil {
+		data, err = manifest.Text(data)
+	}
+	return data, describe(name, err)
+}
+
+// List returns the paths of a directory's entries, in order. A directory that does not exist has none.
+func (m Machine) List(dir string) ([]string, error) {
+	entries, err := fs.ReadDir(m.Files, Relative(dir))
+	if Absent(err) {
+		return nil, nil
+	}
+	var names []string
+	for _, entry := range entries {
+		names = append(names, path.Join(dir, entry.Name()))
+	}
+	return names, describe(dir, err)
+}
+
+// Glob returns the paths that may match a pattern. Unlike fs.Glob, it does not take a directory that it can't read
+// for an empty one.
+func (m Machine) Glob(pattern string) ([]string, error) {
+	if !strings.Contains(pattern, "*") {
+		return []string{path.Clean(pattern)}, nil
+	}
+	dirs, err := m.Glob(path.Dir(pattern))
+	var matches []string
+	for _, dir := range dirs {
+		names, listErr := m.List(dir)
+		err = errors.Join(err, listErr)
+		for _, name := range names {
+			if matched, _ := path.Match(path.Base(pattern), path.Base(name)); matched {
+				matches = append(matches, name)
+			}
+		}
+	}
+	return matches, err
+}
+
+// Absent reports whether an error means that there is no such file.
+func Absent(err error) bool {
+	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)
+}
+
+// Relative turns an absolute path into one for an fs.FS.
+func Relative(name string) string {
+	return path.Clean("." + path.Clean("/"+name))
+}
+
+// describe names the file as the node would.
+func describe(name string, err error) error {
+	if err == nil {
+		return nil
+	}
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		err = pathErr.Err
+	}
+	return fmt.Errorf("%s: %w", name, err)
+}
