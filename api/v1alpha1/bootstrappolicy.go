@@ -55,6 +55,7 @@ func Components() []Component {
 //
 // +kubebuilder:validation:XValidation:rule="[has(self.flag), has(self.field), has(self.files)].exists_one(x, x)",message="exactly one of flag, field and files is required"
 // +kubebuilder:validation:XValidation:rule="has(self.files) != (has(self.oneOf) || has(self.noneOf) || has(self.includes) || has(self.excludes) || has(self.only) || has(self.atLeast) || has(self.atMost) || has(self.set))",message="a flag or field needs at least one of oneOf, noneOf, includes, excludes, only, atLeast, atMost and set; files take none"
+// +kubebuilder:validation:XValidation:rule="!has(self.files) || !has(self.unlessSet) && !has(self.suggest)",message="unlessSet and suggest go with a flag or field, not with files"
 type BootstrapRule struct {
 	// ID names the rule in results, and should stay the same from one version of a policy to the next.
 	// +kubebuilder:validation:MaxLength=63

@@ -59,9 +59,6 @@ func (f file) faults(rule *v1alpha1.FileRule) string {
 
 // examine returns the files that a rule covers, and why any others could not be seen.
 func (i *Inspection) examine(rule v1alpha1.BootstrapRule, config *effective.Config) (files []file, unseen []error) {
-	if rule.UnlessSet != "" && len(config.Value(rule.UnlessSet).Items) > 0 {
-		return nil, nil
-	}
 	var named, listed []string
 	for _, name := range rule.Files.NamedBy {
 		if value := config.Value(name); value.Err != nil {

@@ -11,6 +11,8 @@ import (
 	"bulkhead.dev/bulkhead/internal/bootstrap/schema"
 )
 
+const maxMembersShown = 5
+
 // Judge judges a valid rule for a flag or a field.
 func Judge(rule v1alpha1.BootstrapRule, config *effective.Config) Verdict {
 	verdict := judgeValue(rule, config)
@@ -105,10 +107,10 @@ func judgeMembers(expected v1alpha1.Expectation, value effective.Value) (found, 
 		return strings.Join(faults, " and "), strings.Join(wants, " and ")
 	case len(value.Items) == 0:
 		return "is empty", wantedPresence(expected, false)
-	case expected.Set != nil && !*expected.Set:
-		return "is " + value.Text(), wantedPresence(expected, true)
+	case len(value.Items) > maxMembersShown:
+		return fmt.Sprintf("has %d members", len(value.Items)), wantedPresence(expected, true)
 	}
-	return "has the members that it should", ""
+	return "is " + value.Text(), wantedPresence(expected, true)
 }
 
 // Gap returns the members that a list lacks, and those that it should not have.

@@ -57,10 +57,10 @@ func validateRule(rule v1alpha1.BootstrapRule, at *field.Path) (errs field.Error
 	}
 	expects := !reflect.ValueOf(rule.Expectation).IsZero()
 	switch {
-	case rule.Files != nil && rule.Flag == "" && rule.Field == "" && !expects:
+	case rule.Files != nil && rule.Flag == "" && rule.Field == "" && !expects && rule.UnlessSet == "" && rule.Suggest == "":
 		return append(errs, validateFiles(rule.Component, rule.Files, at.Child("files"))...)
 	case rule.Files != nil || (rule.Flag == "") == (rule.Field == ""):
-		return append(errs, field.Invalid(at, rule.ID, "exactly one of flag, field and files is required, and files take no expectation"))
+		return append(errs, field.Invalid(at, rule.ID, "exactly one of flag, field and files is required, and files take nothing else"))
 	case !expects:
 		return append(errs, field.Required(at, "one of oneOf, noneOf, includes, excludes, only, atLeast, atMost and set"))
 	}

@@ -108,9 +108,10 @@ func (s *service) read(m machine.Machine, file string) error {
 
 var commentLine = regexp.MustCompile(`(?m)^[ \t]*[#;].*\n?`)
 
-// withoutComments also drops those inside a continued line, where people keep flags that they have switched off.
+// withoutComments also drops those inside a continued line, where people keep flags that they have switched off. For
+// systemd, a lone carriage return ends a line.
 func withoutComments(text []byte) []byte {
-	return commentLine.ReplaceAll(text, nil)
+	return commentLine.ReplaceAll(bytes.ReplaceAll(text, []byte("\r"), []byte("\n")), nil)
 }
 
 // set applies one option. An empty value clears a list.

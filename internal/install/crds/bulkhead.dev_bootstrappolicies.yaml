@@ -223,6 +223,9 @@ spec:
                     rule: has(self.files) != (has(self.oneOf) || has(self.noneOf)
                       || has(self.includes) || has(self.excludes) || has(self.only)
                       || has(self.atLeast) || has(self.atMost) || has(self.set))
+                  - message: unlessSet and suggest go with a flag or field, not with
+                      files
+                    rule: '!has(self.files) || !has(self.unlessSet) && !has(self.suggest)'
                   - fieldPath: .flag
                     message: kube-apiserver has no such flag; write it without dashes
                       in front
