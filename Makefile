@@ -8,25 +8,26 @@ NODES ?= auto
 .PHONY: build cluster demo down test generate
 
 build: ## bin/bulkhead
-	go build -o bin/bulkhead ./cmd/bulkhead
+	@echo "Building bulkhead."
+	@go build -o bin/bulkhead ./cmd/bulkhead
 
 cluster: ## bin/cluster, which runs the local cluster
-	@echo "Building the local cluster's launcher. The first run also downloads and compiles Kubernetes."
-	go -C hack/cluster build -o ../../bin/cluster .
+	@echo "Building the local cluster's launcher."
+	@go -C hack/cluster build -o ../../bin/cluster .
 
 demo: cluster ## start a local cluster and show the main job on it
-	bin/cluster up --nodes $(NODES)
+	@bin/cluster build --nodes $(NODES)
 	@$(MAKE) --no-print-directory build
-	@go run ./hack/demo
+	@go run ./hack/demo --nodes $(NODES)
 
 down: cluster ## remove the local cluster, and any that a crashed test run left
 	@for dir in .cluster .cluster-*; do bin/cluster down --dir "$$dir" || exit; done
 
 test: cluster build ## every test; RUN=Pattern narrows them
-	bin/cluster build
+	bin/cluster build --nodes $(NODES)
 	go test -run '$(RUN)' ./...
 	go -C hack/cluster test -count=1 -tags cluster -run '$(RUN)' ./...
-	go test -count=1 -timeout 30m -tags cluster -v -run '$(RUN)' ./test/...
+	BULKHEAD_NODES=$(NODES) go test -count=1 -timeout 30m -parallel 4 -tags cluster -v -run '$(RUN)' ./test/...
 
 generate: ## deep-copy functions and CRDs, from api/
 	go -C hack/tools build -o ../../bin/controller-gen sigs.k8s.io/controller-tools/cmd/controller-gen

@@ -1,0 +1,37 @@
+// Command demo shows Bulkhead's main job on the local cluster, and fails if any of it does not happen.
+package main
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"os"
+	"os/signal"
+
+	"bulkhead.dev/bulkhead/hack/local"
+)
+
+func main() {
+	nodes := flag.String("nodes", "auto", "auto, real or stand-in")
+	flag.Parse()
+	if err := run(*nodes); err != nil {
+		fmt.Fprintf(os.Stderr, "\nThe demo failed: %v\nThe logs are in .cluster/logs.\n", err)
+		os.Exit(1)
+	}
+}
+
+func run(nodes string) error {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
+	defer stop()
+	cluster, err := local.Up(ctx, ".", ".cluster", nodes, os.Stdout)
+	if err != nil {
+		return err
+	}
+	s := &stage{ctx: ctx, cluster: cluster}
+	for _, scene := range []func(*stage){install, populate, place, isolate, survive, conclude} {
+		if scene(s); s.err != nil {
+			return s.err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,97 @@
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
+)
+
+const (
+	asOil = "kubectl --as oil-owner -n oil-dev "
+	asGas = "kubectl --as gas-owner -n gas-dev "
+	gpu   = "-f examples/workloads/gpu-pod.yaml"
+	state = `-o jsonpath={.metadata.labels.bulkhead\.dev/state}`
+)
+
+func install(s *stage) {
+	s.title("Install Bulkhead, declare two tenants and three pools, and enforce a profile")
+	s.say("$ bulkhead install")
+	s.quietly("bulkhead install")
+	s.do(func() error { return s.cluster.StartController(s.ctx) })
+	s.say("$ kubectl apply -f examples/cluster")
+	s.quietly("kubectl apply -f examples/cluster")
+	s.show("bulkhead profile use multitenant-1.0-0")
+	s.quietly("kubectl wait tenant/oil tenant/gas --for=condition=Ready")
+	s.await("kubectl get tenant gas -o jsonpath={.status.namespaces[?(@.name=='gas-dev')].state}", "open")
+	s.await("kubectl get tenant oil -o jsonpath={.status.namespaces[?(@.name=='oil-dev')].state}", "open")
+
+	// What an earlier run left.
+	s.quietly(asOil + "delete --ignore-not-found --grace-period=1 -f examples/workloads --cascade=foreground")
+	s.quietly("kubectl delete --ignore-not-found namespace oil-new")
+}
+
+func populate(s *stage) {
+	s.title("An owner creates a namespace. It is born closed, gets its policies, and only then opens")
+	s.say("$ kubectl --as oil-owner create namespace oil-new")
+	s.say("at birth: " + s.quietly("kubectl --as oil-owner create namespace oil-new "+state))
+	s.await("kubectl --as oil-owner -n oil-new auth can-i create pods", "yes")
+	s.say("now: " + s.quietly("kubectl get namespace oil-new "+state) + ", with Pod Security " +
+		s.quietly(`kubectl get namespace oil-new -o jsonpath={.metadata.labels.pod-security\.kubernetes\.io/enforce}`) + " and")
+	s.say(s.quietly("kubectl -n oil-new get networkpolicy,limitrange,rolebinding -o name"))
+}
+
+func place(s *stage) {
+	s.title("Pods go to their tenant's pools: web names none and gets the default, training names oil-gpu")
+	s.say("$ " + asOil + "apply -f examples/workloads")
+	s.quietly(asOil + "apply -f examples/workloads")
+	if s.cluster.RealNodes {
+		s.await(asOil+"get pods -o jsonpath={.items[*].status.phase}", "Running Running")
+	} else {
+		s.await(asOil+"get pods -o jsonpath={.items[*].spec.nodeName}", "oil-gpu-1 shared-1")
+	}
+	s.show(asOil+"get pods", "-o custom-columns=NAME:.metadata.name,STATUS:.status.phase,"+
+		"POOL:.spec.nodeSelector.pool,NODE:.spec.nodeName,HOSTUSERS:.spec.hostUsers")
+	s.refused(asGas + "create " + gpu)
+}
+
+func isolate(s *stage) {
+	s.title("A pod's users are nobody on the host, says the node's kernel")
+	if !s.cluster.RealNodes {
+		s.say("NOT SHOWN: the nodes are stand-ins, so pods are scheduled but never run, and have no uid_map.\n" +
+			"Why: " + s.cluster.StandInReason)
+		return
+	}
+	training := s.quietly(asOil + "get pod training -o json")
+	s.do(func() error {
+		var pod corev1.Pod
+		if err := json.Unmarshal([]byte(training), &pod); err != nil {
+			return err
+		}
+		process, err := s.cluster.ProcessOf(s.ctx, &pod)
+		if err != nil {
+			return err
+		}
+		if process.Outside == 0 {
+			return fmt.Errorf("pod %s is in the host's user namespace", pod.Name)
+		}
+		s.say(fmt.Sprintf("uid_map of %s, from /proc on %s: %d %d %d\nRoot in the pod is host UID %[4]d. Its process, UID %[6]d inside, runs as host UID %d.",
+			pod.Name, pod.Spec.NodeName, process.Inside, process.Outside, process.Count, process.HostUID-process.Outside, process.HostUID))
+		return nil
+	})
+}
+
+func survive(s *stage) {
+	s.title("The rules run inside the API server, so they hold with Bulkhead's controller stopped")
+	s.say("$ cluster stop controller")
+	s.do(func() error { return s.cluster.Manage(s.ctx, "stop", "controller").Err })
+	s.show("kubectl --as oil-owner -n oil-new create " + gpu)
+	s.refused(asGas + "create " + gpu)
+	s.say("$ cluster start controller")
+	s.do(func() error { return s.cluster.StartController(s.ctx) })
+}
+
+func conclude(s *stage) {
+	fmt.Printf("\nThe cluster is still running; `make down` removes it. Look around with:\n")
+	s.say("export KUBECONFIG=$PWD/.cluster/admin.kubeconfig PATH=$PWD/bin:$PATH\nbulkhead status")
+}

@@ -1,0 +1,89 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/wait"
+
+	"bulkhead.dev/bulkhead/hack/local"
+)
+
+// stage runs commands until one goes wrong, and keeps that error.
+type stage struct {
+	ctx     context.Context
+	cluster *local.Cluster
+	scenes  int
+	err     error
+}
+
+func (s *stage) title(text string) {
+	s.scenes++
+	fmt.Printf("\n%d. %s\n", s.scenes, text)
+}
+
+func (s *stage) say(text string) {
+	if s.err == nil {
+		for line := range strings.Lines(strings.TrimSpace(text)) {
+			fmt.Println("   " + strings.TrimSuffix(line, "\n"))
+		}
+	}
+}
+
+func (s *stage) exec(line string) local.Result {
+	words := strings.Fields(line)
+	return s.cluster.Run(s.ctx, "", words[0], words[1:]...)
+}
+
+// quietly runs a command that must succeed, and returns its output.
+func (s *stage) quietly(line string) string {
+	if s.err != nil {
+		return ""
+	}
+	result := s.exec(line)
+	s.err = result.Err
+	return result.Stdout
+}
+
+// show is like quietly, but prints the command and its output. Hidden are flags that only shape the output.
+func (s *stage) show(line string, hidden ...string) {
+	s.say("$ " + line)
+	s.say(s.quietly(line + " " + strings.Join(hidden, " ")))
+}
+
+// refused shows a command that a policy must refuse.
+func (s *stage) refused(line string) {
+	if s.err != nil {
+		return
+	}
+	s.say("$ " + line)
+	result := s.exec(line)
+	if _, message, denied := strings.Cut(result.Stderr, "denied request: "); denied {
+		s.say("Refused: " + message)
+	} else {
+		s.err = fmt.Errorf("%s was not refused by a policy: %s%s", line, result.Stdout, result.Stderr)
+	}
+}
+
+// await repeats a command until it succeeds with the given output.
+func (s *stage) await(line, want string) {
+	if s.err != nil {
+		return
+	}
+	var last local.Result
+	err := wait.PollUntilContextTimeout(s.ctx, 200*time.Millisecond, 2*time.Minute, true, func(context.Context) (bool, error) {
+		last = s.exec(line)
+		return last.Err == nil && strings.TrimSpace(last.Stdout) == want, nil
+	})
+	if err != nil {
+		s.err = fmt.Errorf("%s gives %q, not %q: %w", line, last.Stdout+last.Stderr, want, err)
+	}
+}
+
+func (s *stage) do(step func() error) {
+	if s.err == nil {
+		s.err = step()
+	}
+}
