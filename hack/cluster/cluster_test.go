@@ -125,8 +125,8 @@ func testExtraProcess(f *fixture) {
 	if left := watchers(); len(left) > 0 {
 		f.t.Errorf("%v still runs after stop", left)
 	}
-	output, _ := f.try("start", "wacther")
-	expectText(f.t, output, `no process "wacther"`)
+	output, _ := f.try("start", "stranger")
+	expectText(f.t, output, `no process "stranger"`)
 }
 
 func testRestart(f *fixture) {
@@ -173,7 +173,7 @@ func unprivilegedHome(t *testing.T) (string, func(*exec.Cmd)) {
 	root.run("build", "--nodes=stand-in")
 	programs := filepath.Dir(root.run("path", "etcd"))
 
-	home, err := os.MkdirTemp("", "nobody")
+	home, err := os.MkdirTemp("", "nobody") //nolint:usetesting // only root can enter t.TempDir
 	must(t, err)
 	t.Cleanup(func() { must(t, os.RemoveAll(home)) })
 	must(t, os.Chown(home, nobody, nobody))

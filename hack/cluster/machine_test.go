@@ -75,9 +75,9 @@ func publicListeners() []string {
 // have made. It passes over other clusters, which may be running beside this one.
 func cgroups(dir state.Dir) []string {
 	var found []string
-	_ = filepath.WalkDir(cgroup.Root, func(path string, entry fs.DirEntry, err error) error {
+	_ = filepath.WalkDir(cgroup.Root, func(path string, entry fs.DirEntry, _ error) error {
 		switch {
-		case err != nil:
+		case entry == nil: // the machine has no cgroups
 		case entry.Name() == dir.Cgroup(), entry.Name() == "kubepods", entry.Name() == "k8s.io":
 			found = append(found, path)
 			return fs.SkipDir

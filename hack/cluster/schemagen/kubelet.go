@@ -77,7 +77,7 @@ func fieldSettings(prefix string, value reflect.Value) []setting {
 		}
 		leaf = reflect.Indirect(leaf)
 		if s.Type, s.Default = describe(leaf); s.Type != "" {
-			if absent {
+			if absent && s.Type != "bool" { // an absent switch is off
 				s.Default = nil
 			}
 			settings = append(settings, s)

@@ -19,8 +19,8 @@ type document struct {
 	fields   map[string]any
 	err      error
 	modified time.Time
-	// dropIn marks a file that is merged after the defaults are filled in, and so adds to a default map.
-	dropIn bool
+	// addsToDefaults marks a file whose maps add to a default map, and do not replace it.
+	addsToDefaults bool
 	// dir is what its relative paths are relative to, unless that is the working directory.
 	dir string
 }
@@ -94,7 +94,7 @@ func (d document) apply(below Value, setting schema.Setting) Value {
 	case value.Err != nil:
 		return value
 	case setting.Type == schema.Map:
-		if below.Source != Default || d.dropIn {
+		if below.Source != Default || d.addsToDefaults {
 			value.Items, value.Err = slices.Concat(below.Items, value.Items), below.Err
 		}
 		value.Items = slices.DeleteFunc(lastOfEachKey(value.Items), func(member string) bool { return strings.HasSuffix(member, "=") })

@@ -20,6 +20,7 @@ var withoutConfigFile = document{
 		},
 		"authorization": map[string]any{"mode": "AlwaysAllow"},
 		"readOnlyPort":  int64(10255),
+		"evictionHard":  map[string]any{},
 	},
 }
 
@@ -29,6 +30,8 @@ func (c *Config) kubeletDocuments() []document {
 		documents = []document{withoutConfigFile}
 	} else {
 		documents[0].dir = path.Dir(documents[0].source)
+		// evictionHard is the only map that has a default.
+		documents[0].addsToDefaults = documents[0].fields["mergeDefaultEvictionSettings"] == true
 	}
 	dropIns := c.written("config-dir")
 	if dropIns.Err != nil {
@@ -46,7 +49,7 @@ func (c *Config) dropIns(dir string) []document {
 	err := fs.WalkDir(c.machine.Files, machine.Relative(dir), func(name string, entry fs.DirEntry, err error) error {
 		if err == nil && !entry.IsDir() && path.Ext(name) == ".conf" {
 			dropIn := c.readDocument("/"+name, kubeletKind)
-			dropIn.dropIn = true
+			dropIn.addsToDefaults = true
 			documents = append(documents, dropIn)
 		}
 		return err

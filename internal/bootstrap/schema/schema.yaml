@@ -553,7 +553,7 @@ settings:
     - {"flag":"cgroups-per-qos","field":"cgroupsPerQOS","type":"bool","default":["true"]}
     - {"flag":"cgroup-driver","field":"cgroupDriver","type":"string","default":["cgroupfs"],"zeroIsDefault":true}
     - {"flag":"cpu-manager-policy","field":"cpuManagerPolicy","type":"string","default":["none"],"zeroIsDefault":true}
-    - {"field":"singleProcessOOMKill","type":"bool"}
+    - {"field":"singleProcessOOMKill","type":"bool","default":["false"]}
     - {"flag":"cpu-manager-policy-options","field":"cpuManagerPolicyOptions","type":"map"}
     - {"flag":"cpu-manager-reconcile-period","field":"cpuManagerReconcilePeriod","type":"duration","default":["10s"],"zeroIsDefault":true}
     - {"flag":"memory-manager-policy","field":"memoryManagerPolicy","type":"string","default":["None"],"zeroIsDefault":true}
@@ -613,7 +613,7 @@ settings:
     - {"flag":"logging-format","field":"logging.format","type":"string","default":["text"],"zeroIsDefault":true}
     - {"flag":"v","field":"logging.verbosity","type":"number","default":["0"]}
     - {"field":"enableSystemLogHandler","type":"bool","default":["true"]}
-    - {"field":"enableSystemLogQuery","type":"bool"}
+    - {"field":"enableSystemLogQuery","type":"bool","default":["false"]}
     - {"field":"shutdownGracePeriod","type":"duration","default":["0s"]}
     - {"field":"shutdownGracePeriodCriticalPods","type":"duration","default":["0s"]}
     - {"field":"crashLoopBackOff.maxContainerRestartPeriod","type":"duration","default":["5m0s"]}

@@ -40,7 +40,7 @@ func newAuthority(name string) (keyPair, error) {
 	return keyPair{certificate, key}, err
 }
 
-func (ca keyPair) issue(id identity) (keyPair, error) {
+func issue(ca keyPair, id identity) (keyPair, error) {
 	template := &x509.Certificate{
 		Subject:     pkix.Name{CommonName: id.user, Organization: id.groups},
 		NotBefore:   ca.cert.NotBefore,

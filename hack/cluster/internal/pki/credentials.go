@@ -70,7 +70,7 @@ func generateUnder(dir state.Dir, authority string, pairs map[string]identity) (
 		return keyPair{}, err
 	}
 	for name, id := range pairs {
-		pair, err := ca.issue(id)
+		pair, err := issue(ca, id)
 		if err != nil {
 			return keyPair{}, err
 		}
@@ -82,7 +82,7 @@ func generateUnder(dir state.Dir, authority string, pairs map[string]identity) (
 }
 
 func generateKubeconfig(spec state.Spec, ca keyPair, name string, id identity) error {
-	pair, err := ca.issue(id)
+	pair, err := issue(ca, id)
 	if err != nil {
 		return err
 	}
