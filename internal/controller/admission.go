@@ -110,7 +110,7 @@ func (r admission) enforce(ctx context.Context, target *plan.Cluster) (done bool
 	if err := r.provePodPolicies(ctx); err != nil {
 		return false, err
 	}
-	r.board.update(func(v *view) { v.stage = proven })
+	r.board.update(func(v *view) { v.stage, v.admittedRevision = proven, target.Revision })
 
 	for _, leftover := range managed.Leftovers(r.store.In(""), slices.Concat(guard, stamp, rules)) {
 		if managed.SourceOf(leftover) == selectorSource {

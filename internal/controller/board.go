@@ -3,6 +3,9 @@ package controller
 import (
 	"sync"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
 	"bulkhead.dev/bulkhead/internal/managed"
 	"bulkhead.dev/bulkhead/internal/plan"
 	"bulkhead.dev/bulkhead/internal/preview"
@@ -25,13 +28,14 @@ const (
 type view struct {
 	// From the planner. The plan is nil until a good profile is selected.
 	plan *plan.Cluster
-	// selectorGeneration is the selector's that was planned, and profileProblem why its profile is not the plan's.
-	selectorGeneration int64
-	profileProblem     string
+	// selector is the version that was planned, and profileProblem why its profile is not the plan's.
+	selector       specVersion
+	profileProblem string
 	// generations are those of the profiles and templates that were planned.
 	generations map[managed.Source]int64
 
-	// From the admission reconciler.
+	// From the admission reconciler: what the API server was last shown to enforce, and for which plan.
+	admittedRevision  string
 	stage             stage
 	directory         tenancy.Directory
 	directoryRevision string
@@ -44,13 +48,23 @@ type view struct {
 	previewed previewed
 }
 
+// specVersion tells one spec of an object from another, even if the object was deleted and made again in between.
+type specVersion struct {
+	uid        types.UID
+	generation int64
+}
+
+func versionOf(object metav1.Object) specVersion {
+	return specVersion{object.GetUID(), object.GetGeneration()}
+}
+
 // previewed is the result of previewing a profile: a gap or a problem.
 type previewed struct {
-	selectorGeneration int64
-	profile            string
-	profileGeneration  int64
-	gap                *preview.Gap
-	problem            string
+	selector          specVersion
+	profile           string
+	profileGeneration int64
+	gap               *preview.Gap
+	problem           string
 }
 
 func (v view) planRevision() string {

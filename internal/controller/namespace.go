@@ -114,8 +114,9 @@ func (r namespaces) advance(ctx context.Context, v *visit) (reconcile.Result, er
 	}
 	v.granted = true
 
-	if v.tenant != nil && v.stage == proven {
-		err = r.bindOwners(ctx, v, bindings, next.State == v1alpha1.NamespaceOpen, lacking == "")
+	// Removing an owner does not wait for a proof.
+	if v.tenant != nil && (v.stage == proven || len(bindings) > len(former)) {
+		err = r.bindOwners(ctx, v, bindings, next.State == v1alpha1.NamespaceOpen, lacking == "" && v.stage == proven)
 	}
 	if lacking == "" {
 		err = errors.Join(err, r.removeEach(ctx, planned.Leftovers))

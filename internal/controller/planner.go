@@ -28,15 +28,15 @@ import (
 )
 
 var (
-	crdKind         = apiextensionsv1.SchemeGroupVersion.WithKind("CustomResourceDefinition")
-	quotaKind       = corev1.SchemeGroupVersion.WithKind("ResourceQuota")
-	roleBindingKind = rbacv1.SchemeGroupVersion.WithKind("RoleBinding")
+	crdKind                = apiextensionsv1.SchemeGroupVersion.WithKind("CustomResourceDefinition")
+	quotaKind              = corev1.SchemeGroupVersion.WithKind("ResourceQuota")
+	clusterRoleKind        = rbacv1.SchemeGroupVersion.WithKind("ClusterRole")
+	clusterRoleBindingKind = rbacv1.SchemeGroupVersion.WithKind("ClusterRoleBinding")
 
 	// ownKinds are those that Bulkhead writes under any profile.
 	ownKinds = sets.New(
-		quotaKind, roleBindingKind,
-		rbacv1.SchemeGroupVersion.WithKind("ClusterRole"),
-		rbacv1.SchemeGroupVersion.WithKind("ClusterRoleBinding"),
+		quotaKind, clusterRoleKind, clusterRoleBindingKind,
+		rbacv1.SchemeGroupVersion.WithKind("RoleBinding"),
 		admissionv1.SchemeGroupVersion.WithKind("MutatingAdmissionPolicy"),
 		admissionv1.SchemeGroupVersion.WithKind("MutatingAdmissionPolicyBinding"),
 		admissionv1.SchemeGroupVersion.WithKind("ValidatingAdmissionPolicy"),
@@ -101,7 +101,7 @@ func (r planner) Reconcile(ctx context.Context, _ reconcile.Request) (reconcile.
 			v.profileProblem = problem.Error()
 		}
 		if configuration.Selector != nil {
-			v.selectorGeneration = configuration.Selector.Generation
+			v.selector = versionOf(configuration.Selector)
 		}
 	})
 	if next != nil && (next.AwaitsKinds() || len(stored.Kinds) > len(next.Kinds())) {
@@ -116,7 +116,7 @@ func (r planner) failed(selector *v1alpha1.SecurityProfileSelector, err error) e
 	r.board.update(func(v *view) {
 		v.profileProblem = err.Error()
 		if selector != nil {
-			v.selectorGeneration = selector.Generation
+			v.selector = versionOf(selector)
 		}
 	})
 	return err

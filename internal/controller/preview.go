@@ -30,7 +30,7 @@ func (r previewer) Reconcile(ctx context.Context, _ reconcile.Request) (reconcil
 	if err != nil || configuration.Selector == nil {
 		return reconcile.Result{}, err
 	}
-	result := previewed{selectorGeneration: configuration.Selector.Generation, profile: configuration.Selector.Spec.Preview}
+	result := previewed{selector: versionOf(configuration.Selector), profile: configuration.Selector.Spec.Preview}
 	var next reconcile.Result
 	if result.profile != "" {
 		result.profileGeneration = generations(configuration)[profileSource(result.profile)]

@@ -84,6 +84,9 @@ func (r shares) Reconcile(ctx context.Context, req reconcile.Request) (reconcile
 		switch {
 		case holder.Quota != nil:
 			errs = append(errs, r.resize(ctx, tenant.Name, holder.Quota, next[i]))
+		case !holder.Closed:
+			// It may be using any amount already, so it gets nothing until that has been counted.
+			errs = append(errs, r.store.Apply(ctx, tenancy.QuotaObject(tenant.Name, holder.Namespace, quotautil.Subtract(next[i], next[i]))))
 		case !moving || time.Since(holder.Created) > firstShareWait:
 			errs = append(errs, r.store.Apply(ctx, tenancy.QuotaObject(tenant.Name, holder.Namespace, next[i])))
 		}
@@ -120,13 +123,13 @@ func (r shares) holders(ctx context.Context, tenant string, members []corev1.Nam
 	for i := range members {
 		namespace := &members[i]
 		holder := tenancy.Holder{Namespace: namespace.Name, Created: namespace.CreationTimestamp.Time, Quota: byNamespace[namespace.Name]}
+		holder.Closed = grant.StateOf(&namespace.ObjectMeta) == v1alpha1.NamespaceClosed
 		leaving := namespace.DeletionTimestamp != nil || namespace.Labels[v1alpha1.TenantLabel] != tenant
 		if leaving && holder.Quota == nil {
 			continue
 		}
 		// A namespace that has had its share for a while and is still closed is closed for another reason.
-		holder.Idle = leaving || (holder.Quota != nil && grant.StateOf(&namespace.ObjectMeta) == v1alpha1.NamespaceClosed &&
-			time.Since(holder.Quota.CreationTimestamp.Time) > firstShareWait)
+		holder.Idle = leaving || (holder.Closed && holder.Quota != nil && time.Since(holder.Quota.CreationTimestamp.Time) > firstShareWait)
 		var err error
 		if holder.Wanted, err = r.demand(ctx, tenant, namespace); err != nil {
 			return nil, err

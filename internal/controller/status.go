@@ -53,7 +53,7 @@ func (r *status) Reconcile(ctx context.Context, _ reconcile.Request) (reconcile.
 		return reconcile.Result{}, client.IgnoreNotFound(err)
 	}
 	current := r.board.read()
-	if current.selectorGeneration != selector.Generation {
+	if current.selector != versionOf(selector) {
 		return reconcile.Result{}, nil // the planner is about to say
 	}
 	summary, err := r.summarize(ctx, current, selector)
@@ -65,7 +65,7 @@ func (r *status) Reconcile(ctx context.Context, _ reconcile.Request) (reconcile.
 	if r.warmUntil.IsZero() {
 		r.warmUntil = time.Now().Add(warmUpTime)
 	}
-	previewing := current.previewed.selectorGeneration != selector.Generation
+	previewing := current.previewed.selector != versionOf(selector)
 	if left := time.Until(r.warmUntil); left > 0 && (summary.busy || previewing) && selector.Status.ObservedGeneration == selector.Generation {
 		return reconcile.Result{RequeueAfter: left}, nil
 	}
@@ -99,7 +99,7 @@ func (r *status) writeSelector(ctx context.Context, selector *v1alpha1.SecurityP
 		conditions = append(conditions, summary.supported(current.plan.Profile.Name))
 	}
 	if name := selector.Spec.Preview; name != "" {
-		previewed := current.previewed.condition(selector.Generation)
+		previewed := current.previewed.condition(versionOf(selector))
 		if conditions = append(conditions, previewed); current.previewed.profile == name && current.previewed.gap != nil {
 			selector.Status.Preview = name
 		}
@@ -122,9 +122,9 @@ func (r *status) writeSelector(ctx context.Context, selector *v1alpha1.SecurityP
 	return nil
 }
 
-func (p previewed) condition(selectorGeneration int64) metav1.Condition {
+func (p previewed) condition(selector specVersion) metav1.Condition {
 	switch {
-	case p.selectorGeneration != selectorGeneration:
+	case p.selector != selector:
 		return progress.Condition(v1alpha1.ConditionPreviewed, false, 0, progress.ReasonInProgress, "the gap is being worked out")
 	case p.gap == nil:
 		return progress.Condition(v1alpha1.ConditionPreviewed, false, 0, progress.ReasonFailed, p.problem)
@@ -147,7 +147,7 @@ func (r *status) writeProfiles(ctx context.Context, current view, summary *summa
 
 		if previewed := current.previewed; previewed.profile == profile.Name {
 			profile.Status.Mode, generation = v1alpha1.ModePreview, min(generation, previewed.profileGeneration)
-			conditions = append(conditions, previewed.condition(previewed.selectorGeneration))
+			conditions = append(conditions, previewed.condition(previewed.selector))
 			if previewed.gap != nil {
 				profile.Status.Preview, profile.Status.Rules = &previewed.gap.Preview, summary.previewedRules(previewed.gap, profile)
 			}

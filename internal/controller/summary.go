@@ -77,7 +77,7 @@ func (e *env) summarize(ctx context.Context, current view, selector *v1alpha1.Se
 		s.Rules = append(s.Rules, v1alpha1.RuleStatus{RuleReference: rule.RuleReference, RuleProgress: state})
 	}
 
-	s.busy = current.stage != proven || !count.Complete() || current.clusterObjects.Revision != current.plan.Revision ||
+	s.busy = current.admittedRevision != current.plan.Revision || !count.Complete() || current.clusterObjects.Revision != current.plan.Revision ||
 		slices.ContainsFunc(tenants.Items, func(tenant v1alpha1.Tenant) bool { return !e.ledger.hasTenant(tenant.Name) })
 	failure := cmp.Or(current.admissionProblem, current.clusterObjects.Failure, strings.Join(count.Failures.Examples, "; "))
 	s.enforced = progress.Enforced(s.Enforce, s.Rules[:len(current.plan.Profile.Rules)], failure, s.busy)

@@ -73,14 +73,14 @@ func (r tenants) Reconcile(ctx context.Context, req reconcile.Request) (reconcil
 		return reconcile.Result{}, err
 	case tenant == nil:
 		r.ledger.forgetTenant(req.Name)
-		return retryIfStale(r.revoke(ctx, req.Name))
+		return retryIfStale(r.removeEach(ctx, r.clusterAccess(req.Name)))
 	case current.plan == nil && len(tenant.Status.Conditions) == 0:
 		before := tenant.DeepCopy()
 		meta.SetStatusCondition(&tenant.Status.Conditions, progress.Condition(v1alpha1.ConditionReady, false, tenant.Generation,
 			"NoProfile", "no profile is enforced, so the tenant has no effect; run bulkhead profile use"))
 		return retryIfStale(r.patchStatus(ctx, before, tenant))
-	case current.stage != proven:
-		return reconcile.Result{}, nil
+	case current.revision() == "", current.stage != proven && len(r.clusterAccess(tenant.Name)) == 0:
+		return reconcile.Result{}, nil // removing an owner does not wait for a proof, but the first binding does
 	}
 
 	members, err := r.namespacesOf(ctx, tenant.Name)
@@ -131,13 +131,8 @@ func (r tenants) Reconcile(ctx context.Context, req reconcile.Request) (reconcil
 	return reconcile.Result{}, nil
 }
 
-// revoke takes away what a deleted tenant's owners had across the cluster.
-func (r tenants) revoke(ctx context.Context, name string) error {
-	var ours []*unstructured.Unstructured
-	for _, object := range slices.Backward(tenancy.ClusterAccess(name, nil, nil, false)) {
-		if live := r.store.Get(object.GroupVersionKind(), "", object.GetName()); live != nil {
-			ours = append(ours, live)
-		}
-	}
-	return r.removeEach(ctx, ours)
+// clusterAccess returns the binding and the role that a tenant's owners have across the cluster.
+func (r tenants) clusterAccess(tenant string) []*unstructured.Unstructured {
+	source := tenancy.SourceOf(tenant)
+	return slices.Concat(r.store.From(clusterRoleBindingKind, source), r.store.From(clusterRoleKind, source))
 }

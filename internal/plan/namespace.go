@@ -12,6 +12,7 @@ import (
 	"bulkhead.dev/bulkhead/internal/glob"
 	"bulkhead.dev/bulkhead/internal/grant"
 	"bulkhead.dev/bulkhead/internal/managed"
+	"bulkhead.dev/bulkhead/internal/policy"
 	"bulkhead.dev/bulkhead/internal/template"
 )
 
@@ -90,11 +91,11 @@ func (c *Cluster) grant(namespace *metav1.ObjectMeta, tenant *v1alpha1.Tenant, l
 		g = Closed(g, fmt.Sprintf("its tenant %s does not exist", g.Tenant))
 	}
 
-	if !c.Facts.OpenControlPlane {
-		g.Lift(v1alpha1.RuleControlPlaneNodes)
-	}
 	for _, rule := range lifted {
 		g.Lift(rule)
+	}
+	if !c.Facts.OpenControlPlane && !mayTolerateControlPlane(g) {
+		g.Lift(v1alpha1.RuleControlPlaneNodes) // the taint does its job
 	}
 	for rule, list := range g.Lists {
 		list.ClusterDefault = c.Facts.DefaultClasses[rule]
@@ -104,6 +105,13 @@ func (c *Cluster) grant(namespace *metav1.ObjectMeta, tenant *v1alpha1.Tenant, l
 		g.Lists[rule] = list
 	}
 	return g
+}
+
+func mayTolerateControlPlane(g grant.Grant) bool {
+	_, limited := g.Lists[v1alpha1.RuleTolerations]
+	return !limited || (g.Placement != nil && slices.ContainsFunc(g.Placement.Pools, func(pool grant.Pool) bool {
+		return slices.ContainsFunc(pool.Tolerations, func(t v1alpha1.Toleration) bool { return t.Key == policy.ControlPlaneKey })
+	}))
 }
 
 // Place resolves the pools of a tenant, or of the namespaces that have none, and says what is wrong with them.

@@ -41,7 +41,7 @@ func (c *Cluster) settle(claims, live []*unstructured.Unstructured, sourceKind s
 	for _, claim := range claims {
 		id := managed.IDOf(claim)
 		rival := managed.SourceOf(winners[id])
-		if holder := holders[id]; holder.Kind != "" && holder.Kind != sourceKind {
+		if holder := holders[id]; holder.Kind != "" && (holder.Kind != sourceKind || c.broken(holder)) {
 			rival = holder
 		} else if winners[id] == claim {
 			objects.Wanted = append(objects.Wanted, claim)
@@ -51,7 +51,12 @@ func (c *Cluster) settle(claims, live []*unstructured.Unstructured, sourceKind s
 	}
 	objects.Leftovers = slices.DeleteFunc(managed.Leftovers(live, objects.Wanted), func(object *unstructured.Unstructured) bool {
 		source := managed.SourceOf(object)
-		return source.Kind != sourceKind || slices.ContainsFunc(c.Rules, func(r Rule) bool { return r.Broken != nil && r.Source() == source })
+		return source.Kind != sourceKind || c.broken(source)
 	})
 	return objects
+}
+
+// broken reports whether a source cannot say what it wants, and so keeps what it has.
+func (c *Cluster) broken(source managed.Source) bool {
+	return slices.ContainsFunc(c.Rules, func(r Rule) bool { return r.Broken != nil && r.Source() == source })
 }

@@ -5,6 +5,8 @@
 package policy
 
 import (
+	"cmp"
+
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -22,7 +24,7 @@ type Validating struct {
 // Objects returns the policy and its binding.
 func (p Validating) Objects() []runtime.Object {
 	meta := metav1.ObjectMeta{Name: p.Name}
-	p.Spec.FailurePolicy = new(admissionv1.Fail)
+	p.Spec.FailurePolicy, p.Spec.MatchConstraints = new(admissionv1.Fail), withDefaults(p.Spec.MatchConstraints)
 	return []runtime.Object{
 		&admissionv1.ValidatingAdmissionPolicy{ObjectMeta: meta, Spec: p.Spec},
 		&admissionv1.ValidatingAdmissionPolicyBinding{ObjectMeta: meta, Spec: admissionv1.ValidatingAdmissionPolicyBindingSpec{
@@ -41,10 +43,24 @@ type Mutating struct {
 func (p Mutating) Objects() []runtime.Object {
 	meta := metav1.ObjectMeta{Name: p.Name}
 	p.Spec.FailurePolicy, p.Spec.ReinvocationPolicy = new(admissionv1.Fail), admissionv1.NeverReinvocationPolicy
+	p.Spec.MatchConstraints = withDefaults(p.Spec.MatchConstraints)
 	return []runtime.Object{
 		&admissionv1.MutatingAdmissionPolicy{ObjectMeta: meta, Spec: p.Spec},
 		&admissionv1.MutatingAdmissionPolicyBinding{ObjectMeta: meta, Spec: admissionv1.MutatingAdmissionPolicyBindingSpec{PolicyName: p.Name}},
 	}
+}
+
+// withDefaults spells out what the API server would fill in. The struct is atomic, so applying it without counts as a
+// change every time.
+func withDefaults(match *admissionv1.MatchResources) *admissionv1.MatchResources {
+	match = match.DeepCopy()
+	match.MatchPolicy = new(admissionv1.Equivalent)
+	match.NamespaceSelector = cmp.Or(match.NamespaceSelector, &metav1.LabelSelector{})
+	match.ObjectSelector = cmp.Or(match.ObjectSelector, &metav1.LabelSelector{})
+	for i := range match.ResourceRules {
+		match.ResourceRules[i].Scope = cmp.Or(match.ResourceRules[i].Scope, new(admissionv1.AllScopes))
+	}
+	return match
 }
 
 // Defaults returns the policies that complete namespaced objects by their namespace's grant.

@@ -9,8 +9,8 @@ import (
 // ControlPlaneKey is the label, and the taint, of control-plane nodes.
 const ControlPlaneKey = "node-role.kubernetes.io/control-plane"
 
-// The taint keeps pods off the control plane, and no tenant may tolerate it. Where a node lacks the taint, this rule
-// is in force and has every affinity term exclude the label.
+// The taint keeps pods off the control plane. Where a node lacks it, or a pod could tolerate it, this rule is in force
+// and has every affinity term exclude the label.
 
 const (
 	notControlPlane    = `{'key': '` + ControlPlaneKey + `', 'operator': 'DoesNotExist'}`

@@ -51,10 +51,15 @@ func inPools(applies string) admissionv1.Validation {
 			'the pod names no pool and has no default: ') + `+allowedPools)
 }
 
+// noNodeName serves every rule that relies on the scheduler: kubelet does not mind a NoSchedule taint.
 func noNodeName() admissionv1.Validation {
-	return rule(v1alpha1.RulePools,
-		`variables.spec.?nodeName.orValue('') == ''`,
-		`'nodeName ' + variables.spec.?nodeName.orValue('') + ' skips the scheduler; remove it: ' + `+allowedPools)
+	const nodeName = "variables.spec.?nodeName.orValue('')"
+	pools, tolerations := inForce(v1alpha1.RulePools), inForce(v1alpha1.RuleTolerations)
+	return check(
+		fmt.Sprintf("%s == '' || !(%s || %s || %s)", nodeName, pools, tolerations, inForce(v1alpha1.RuleControlPlaneNodes)),
+		fmt.Sprintf(`%[1]s == '' ? '' : 'nodeName ' + %[1]s + ' skips the scheduler; remove it' +
+			(%s ? ': ' + %s + ' [%s]' : ', and use nodeSelector [' + (%s ? '%s' : '%s') + ']')`,
+			nodeName, pools, allowedPools, v1alpha1.RulePools, tolerations, v1alpha1.RuleTolerations, v1alpha1.RuleControlPlaneNodes))
 }
 
 // daemonSetSelectsPool exists because the DaemonSet controller picks nodes by the template, before any default, and

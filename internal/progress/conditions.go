@@ -2,6 +2,7 @@ package progress
 
 import (
 	"fmt"
+	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -31,14 +32,14 @@ func Condition(kind string, holds bool, generation int64, reason, message string
 // Enforced sums up a profile's rules. Failure is what went wrong outside them, and busy whether anything is still due.
 //
 // Bootstrap rules and other controllers' rules do not count, since nothing that Bulkhead does can make them hold. The
-// message says how many of those are open.
+// message names those that are open.
 func Enforced(name string, rules []v1alpha1.RuleStatus, failure string, busy bool) metav1.Condition {
-	open := 0
+	var open []string
 	for _, rule := range rules {
 		switch {
 		case rule.State == v1alpha1.RuleEnforced:
 		case rule.Foreign() || rule.Kind == v1alpha1.KindBootstrapPolicy:
-			open++
+			open = append(open, fmt.Sprintf("%s %s (%s)", rule.Kind, rule.Name, rule.State))
 		case rule.State != v1alpha1.RuleError:
 			busy = true
 		case failure == "":
@@ -50,9 +51,9 @@ func Enforced(name string, rules []v1alpha1.RuleStatus, failure string, busy boo
 		return Condition(v1alpha1.ConditionEnforced, false, 0, ReasonFailed, failure)
 	case busy:
 		return Condition(v1alpha1.ConditionEnforced, false, 0, ReasonInProgress, name+" is being applied")
-	case open > 0:
+	case len(open) > 0:
 		return Condition(v1alpha1.ConditionEnforced, true, 0, "Enforced",
-			fmt.Sprintf("%s is enforced, except for rules that are up to nodes or other controllers: %d of %d", name, open, len(rules)))
+			name+" is enforced, apart from what is not up to Bulkhead: "+strings.Join(open, ", "))
 	}
 	return Condition(v1alpha1.ConditionEnforced, true, 0, "Enforced", name+" is enforced")
 }

@@ -1,6 +1,8 @@
 package template
 
 import (
+	"maps"
+	"slices"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -45,11 +47,15 @@ func Placeholders(namespace *metav1.ObjectMeta) *strings.Replacer {
 	)
 }
 
-// substituteFields works on the decoded object, so no name can change its structure.
+// substituteFields works on the decoded object, so no name can change its structure. Nor can a key with a placeholder
+// take the place of one without.
 func substituteFields(fields map[string]any, replacer *strings.Replacer) map[string]any {
 	result := make(map[string]any, len(fields))
-	for key, value := range fields {
-		result[replacer.Replace(key)] = substitute(value, replacer)
+	for _, key := range slices.Sorted(maps.Keys(fields)) {
+		replaced := replacer.Replace(key)
+		if _, taken := fields[replaced]; replaced == key || !taken {
+			result[replaced] = substitute(fields[key], replacer)
+		}
 	}
 	return result
 }

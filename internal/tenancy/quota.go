@@ -21,6 +21,7 @@ func QuotaName(tenant string) string { return "bulkhead-tenant-" + tenant }
 // Holder is a namespace that gets a share of a tenant's quota.
 type Holder struct {
 	Namespace string
+	Closed    bool
 	Created   time.Time
 	// Quota is nil until the namespace has a share.
 	Quota  *corev1.ResourceQuota

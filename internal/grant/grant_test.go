@@ -1,0 +1,126 @@
+package grant
+
+import (
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	psa "k8s.io/pod-security-admission/api"
+
+	"bulkhead.dev/bulkhead/api/v1alpha1"
+)
+
+// Clusters store this encoding, so a change here needs a new Version.
+func TestEncoding(t *testing.T) {
+	g := Grant{
+		State: v1alpha1.NamespaceOpen, Profile: "p-1.0-0", Tenant: "oil", Cordoned: true,
+		PodSecurity:    &v1alpha1.PodSecurity{Level: "restricted", Version: "v1.37"},
+		UserNamespaces: v1alpha1.UserNamespacesRequire,
+		Placement: &Placement{Keys: []string{"pool", "tier"}, Pools: []Pool{
+			{Name: "gpu", Selector: labels.Set{"pool": "gpu", "tier": ""}, Tolerations: []v1alpha1.Toleration{
+				{Key: "pool", Value: "gpu", Effect: "NoSchedule"}, {Key: "example.com/gpu", Operator: "Exists"},
+			}},
+			{Name: "shared", Selector: labels.Set{"pool": "shared"}, Default: true},
+		}},
+		Forbidden: []v1alpha1.RuleID{v1alpha1.RulePodAffinity},
+		Lists: map[v1alpha1.RuleID]List{
+			v1alpha1.RuleExternalIPs:    {},
+			v1alpha1.RuleStorageClasses: {Allowed: []string{"fast", "slow-*"}, Default: "fast", ClusterDefault: "standard"},
+		},
+	}
+	namespace := &metav1.ObjectMeta{Annotations: map[string]string{"theirs": "kept", Prefix + "forged": "x"}}
+	g.Write(namespace)
+	want := &metav1.ObjectMeta{
+		Labels: map[string]string{"bulkhead.dev/state": "open", psa.EnforceLevelLabel: "restricted", psa.EnforceVersionLabel: "v1.37"},
+		Annotations: map[string]string{
+			"theirs":                   "kept",
+			Prefix + "version":         "1",
+			Prefix + "profile":         "p-1.0-0",
+			Prefix + "tenant":          "oil",
+			Prefix + "cordoned":        "true",
+			Prefix + "pod-security":    "restricted:v1.37",
+			Prefix + "user-namespaces": "require",
+			Prefix + "pod-affinity":    "forbidden",
+
+			Prefix + "pools":             "gpu;shared",
+			Prefix + "pools.selectors":   "pool=gpu,tier=;pool=shared",
+			Prefix + "pools.tolerations": "pool=gpu:NoSchedule,example.com/gpu=*:;",
+			Prefix + "pools.default":     "pool=shared",
+			Prefix + "pools.keys":        "pool,tier",
+
+			Prefix + "external-ips":                    "",
+			Prefix + "storage-classes":                 "fast,slow-*",
+			Prefix + "storage-classes.default":         "fast",
+			Prefix + "storage-classes.cluster-default": "standard",
+		},
+	}
+	if diff := cmp.Diff(want, namespace); diff != "" {
+		t.Errorf("written: %s", diff)
+	}
+	if diff := cmp.Diff(g, Read(namespace), cmpopts.EquateEmpty()); diff != "" {
+		t.Errorf("read back: %s", diff)
+	}
+}
+
+func TestNoPoolsIsNotAnyNode(t *testing.T) {
+	namespace := &metav1.ObjectMeta{}
+	Grant{Placement: &Placement{}}.Write(namespace)
+	if placement := Read(namespace).Placement; placement == nil || placement.Contains(map[string]string{"a": "b"}) {
+		t.Errorf("got %+v", placement)
+	}
+}
+
+func TestPodSecurityIsAFloor(t *testing.T) {
+	floors := []*v1alpha1.PodSecurity{{Level: "baseline", Version: "v1.37"}, {Level: "restricted", Version: "v1.37"}, {Level: "baseline", Version: "v1.37"}, nil}
+	for own, want := range map[string][]string{
+		":":                {"baseline:v1.37", "restricted:v1.37", "baseline:v1.37", ":"},
+		"privileged:":      {"baseline:v1.37", "restricted:v1.37", "baseline:v1.37", "privileged:"},
+		"baseline:v1.37":   {"baseline:v1.37", "restricted:v1.37", "baseline:v1.37", "baseline:v1.37"},
+		"restricted:v1.30": {"restricted:v1.30", "restricted:v1.37", "restricted:v1.30", "restricted:v1.30"},
+		"restricted:v1.37": {"restricted:v1.37", "restricted:v1.37", "restricted:v1.37", "restricted:v1.37"},
+	} {
+		namespace := &metav1.ObjectMeta{}
+		writePodSecurity(namespace, parsePodSecurity(own), nil)
+		var got []string
+		for _, floor := range floors {
+			Grant{PodSecurity: floor}.Write(namespace)
+			Grant{PodSecurity: floor}.Write(namespace)
+			got = append(got, namespace.Labels[psa.EnforceLevelLabel]+":"+namespace.Labels[psa.EnforceVersionLabel])
+		}
+		if diff := cmp.Diff(want, got); diff != "" {
+			t.Errorf("own %q: %s", own, diff)
+		}
+	}
+}
+
+func TestBridge(t *testing.T) {
+	open := func(mode v1alpha1.UserNamespaceMode, classes ...List) Grant {
+		g := Grant{State: v1alpha1.NamespaceOpen, UserNamespaces: mode}
+		for _, list := range classes {
+			g.SetList(v1alpha1.RulePriorityClasses, list)
+		}
+		return g
+	}
+	a, b := List{Allowed: []string{"a"}, Default: "a"}, List{Allowed: []string{"b"}, Default: "b"}
+	for name, tc := range map[string]struct {
+		from, to Grant
+		want     *Grant
+	}{
+		"requiring user namespaces": {open(""), open("require"), new(open("default"))},
+		"they were the default":     {open("default"), open("require"), nil},
+		"dropping them":             {open("require"), open("off"), nil},
+		"opening":                   {Grant{State: v1alpha1.NamespaceClosed}, open("require"), nil},
+		"another default class":     {open("", a), open("", b), new(open("", List{Allowed: []string{"a", "b"}, Default: "b"}))},
+		"a first default class":     {open(""), open("", b), new(open("", List{Allowed: []string{"*"}, Default: "b"}))},
+	} {
+		bridge, needed := Bridge(tc.from, tc.to)
+		if needed != (tc.want != nil) || needed && !cmp.Equal(bridge, *tc.want) {
+			t.Errorf("%s: got %+v, %v", name, bridge, needed)
+		}
+		if _, again := Bridge(bridge, tc.to); needed && again {
+			t.Errorf("%s: the bridge needs a bridge", name)
+		}
+	}
+}

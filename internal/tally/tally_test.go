@@ -1,0 +1,28 @@
+package tally
+
+import (
+	"math/rand/v2"
+	"strings"
+	"testing"
+	"unicode/utf8"
+
+	"bulkhead.dev/bulkhead/api/v1alpha1"
+)
+
+func TestExamplesAreBoundedAndDoNotDependOnOrder(t *testing.T) {
+	for seed := range uint64(10) {
+		var findings v1alpha1.Findings
+		for _, i := range rand.New(rand.NewPCG(seed, 0)).Perm(100) {
+			Addf(&findings, "%02d", i)
+		}
+		if got := strings.Join(findings.Examples, " "); findings.Count != 100 || got != "00 01 02 03 04 05 06 07 08 09" {
+			t.Errorf("seed %d: %+v", seed, findings)
+		}
+	}
+}
+
+func TestClipKeepsCharactersWhole(t *testing.T) {
+	if got := Clip("a" + strings.Repeat("é", 1000)); len(got) > maxTextBytes+len("…") || !utf8.ValidString(got) {
+		t.Errorf("got %q", got)
+	}
+}
