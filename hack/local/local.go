@@ -91,3 +91,12 @@ func (c *Cluster) StartController(ctx context.Context, flags ...string) error {
 	command := []string{"controller", "--", filepath.Join(c.Root, "bin", "bulkhead"), "controller", "--kubeconfig", kubeconfig}
 	return c.Manage(ctx, "start", append(command, flags...)...).Err
 }
+
+// Down removes the cluster in a directory of the checkout, if there is one.
+func Down(ctx context.Context, root, dir string) error {
+	root, err := filepath.Abs(root)
+	if err != nil {
+		return err
+	}
+	return (&Cluster{Root: root, Dir: filepath.Join(root, dir)}).Manage(ctx, "down").Err
+}
