@@ -159,7 +159,7 @@ func TestBootstrapEffectiveValuesAreKubelets(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			dir := t.TempDir()
 			writeFiles(t, dir, test.files)
-			flags := slices.Concat(test.flags, []string{"--logging-format=json", "--root-dir="+dir, "--container-runtime-endpoint=unix://"+dir+"/none.sock"})
+			flags := slices.Concat(test.flags, []string{"--logging-format=json", "--root-dir=" + dir, "--container-runtime-endpoint=unix://" + dir + "/none.sock"})
 			command := exec.CommandContext(t.Context(), kubelet, flags...)
 			command.Dir = dir
 			output, err := command.CombinedOutput()
