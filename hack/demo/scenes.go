@@ -3,6 +3,7 @@ package main
 import (
 	"encoding/json"
 	"fmt"
+	"path/filepath"
 
 	corev1 "k8s.io/api/core/v1"
 )
@@ -21,6 +22,14 @@ func install(s *stage) {
 	s.do(func() error { return s.cluster.StartController(s.ctx) })
 	s.say("$ kubectl apply -f examples/cluster")
 	s.quietly("kubectl apply -f examples/cluster")
+	if s.cluster.RealNodes {
+		s.say("$ bulkhead bootstrap check --publish   # on each machine")
+		for _, machine := range []string{"control-plane", "shared-1", "oil-gpu-1", "platform-1"} {
+			s.do(func() error {
+				return s.cluster.Manage(s.ctx, "exec", machine, "--", filepath.Join(s.cluster.Root, "bin", "bulkhead"), "bootstrap", "check", "--publish").Err
+			})
+		}
+	}
 	s.show("bulkhead profile use multitenant-1.0-0")
 	s.quietly("kubectl wait tenant/oil tenant/gas --for=condition=Ready")
 	s.await("kubectl get tenant gas -o jsonpath={.status.namespaces[?(@.name=='gas-dev')].state}", "open")

@@ -36,7 +36,8 @@ type visit struct {
 	view
 	namespace *corev1.Namespace
 	tenant    *v1alpha1.Tenant
-	live      []*unstructured.Unstructured
+	// objects are ours in the namespace.
+	objects []*unstructured.Unstructured
 	// enforcing is false while grants from before Bulkhead may still be around.
 	enforcing bool
 	entry
@@ -58,7 +59,7 @@ func (r namespaces) Reconcile(ctx context.Context, req reconcile.Request) (recon
 	if v.tenant, err = r.tenant(ctx, v.namespace.Labels[v1alpha1.TenantLabel]); err != nil {
 		return reconcile.Result{}, err
 	}
-	v.live, v.enforcing, v.entry = r.store.In(req.Name), stored.Enforcing, r.ledger.get(req.Name, v.namespace.UID)
+	v.objects, v.enforcing, v.entry = r.store.In(req.Name), stored.Enforcing, r.ledger.get(req.Name, v.namespace.UID)
 	v.Outcome = progress.Outcome{Revision: v.revision()}
 
 	result, err := r.advance(ctx, v)
@@ -77,11 +78,11 @@ func (r namespaces) advance(ctx context.Context, v *visit) (reconcile.Result, er
 	if !v.enforcing && !v.granted {
 		delete(trusted.Annotations, grant.TenantKey)
 	}
-	planned := v.plan.Namespace(trusted, v.tenant, v.live)
+	planned := v.plan.Namespace(trusted, v.tenant, v.objects)
 	v.Sources = planned.Sources
 
 	// Former owners go first, before the namespace has anything of its new tenant's.
-	bindings := tenancy.OwnerBindings(v.live)
+	bindings := tenancy.OwnerBindings(v.objects)
 	former := slices.DeleteFunc(slices.Clone(bindings), func(binding *unstructured.Unstructured) bool {
 		return v.tenant != nil && managed.SourceOf(binding).Name == v.tenant.Name
 	})
@@ -94,7 +95,7 @@ func (r namespaces) advance(ctx context.Context, v *visit) (reconcile.Result, er
 		return reconcile.Result{}, err
 	}
 	v.Problems = slices.Concat(failures, planned.Conflicts)
-	lacking := v.plan.Lacking(planned, v.tenant, failures, v.live)
+	lacking := v.plan.Lacking(planned, v.tenant, failures, v.objects)
 	v.Pending = lacking != "" && len(failures) == 0
 
 	var result reconcile.Result
@@ -145,7 +146,7 @@ func (r namespaces) grant(ctx context.Context, v *visit, next grant.Grant, count
 
 		// The cache may not have the namespace that was opened a moment ago.
 		var siblings corev1.NamespaceList
-		err := r.env.live.List(ctx, &siblings, client.MatchingLabels{v1alpha1.TenantLabel: v.tenant.Name, v1alpha1.StateLabel: string(v1alpha1.NamespaceOpen)})
+		err := r.live.List(ctx, &siblings, client.MatchingLabels{v1alpha1.TenantLabel: v.tenant.Name, v1alpha1.StateLabel: string(v1alpha1.NamespaceOpen)})
 		if err != nil {
 			return next, err
 		}

@@ -77,7 +77,9 @@ func (r shares) Reconcile(ctx context.Context, req reconcile.Request) (reconcile
 	next := tenancy.Distribute(tenant.Spec.Quota.Hard, holders)
 	moving := false
 	for i, holder := range holders {
-		moving = moving || (holder.Quota != nil && !(quotautil.Equals(holder.Quota.Spec.Hard, next[i]) && quotautil.Equals(holder.Quota.Status.Hard, next[i])))
+		if quota := holder.Quota; quota != nil {
+			moving = moving || !quotautil.Equals(quota.Spec.Hard, next[i]) || !quotautil.Equals(quota.Status.Hard, next[i])
+		}
 	}
 	var errs []error
 	for i, holder := range holders {

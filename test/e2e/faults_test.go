@@ -138,6 +138,25 @@ func TestDeletedPolicyComesBack(t *testing.T) {
 	})
 }
 
+// These are the steps in docs/architecture.md.
+func TestSwitchingEnforcementOffAndOn(t *testing.T) {
+	t.Parallel()
+	c := privateCluster(t).withExamples(t)
+	must(t, c.Manage(t.Context(), "stop", "controller").Err)
+	c.kubectl(t, "delete", "clusterrolebindings", "-l", "bulkhead.dev/source-kind=Tenant")
+	c.kubectl(t, "delete", "validatingadmissionpolicybindings,mutatingadmissionpolicybindings", "-l", "bulkhead.dev/source-kind=SecurityProfileSelector")
+	create := func() error {
+		return c.admin.Create(t.Context(), pod(t, "gas-dev", "p", "nodeSelector: {pool: oil-gpu}"), client.DryRunAll)
+	}
+	eventually(t, create)
+	must(t, refusal(c.as(t, "gas-owner").Create(t.Context(), namespace("infra-gas")), "forbidden"))
+	must(t, c.as(t, "gas-owner").Patch(t.Context(), namespace("gas-dev"), merge(t, "metadata: {labels: {bulkhead.dev/state: exempt}}")))
+
+	c.startController(t)
+	eventually(t, func() error { return refusal(create(), "[pools]") })
+	eventually(t, func() error { return c.as(t, "gas-owner").Create(t.Context(), namespace("gas-2"), client.DryRunAll) })
+}
+
 func freeAddress(t *testing.T) string {
 	t.Helper()
 	listener, err := net.Listen("tcp", "127.0.0.1:0")

@@ -177,6 +177,8 @@ func TestWorkloadsAreNotMutatedAndCanAlwaysScale(t *testing.T) {
 	template := get[appsv1.Deployment](t, c, "gitops", "plain").Spec.Template.Spec
 	must(t, errors.Join(same(template.HostUsers, nil), same(template.NodeSelector, nil), same(template.Affinity, nil)))
 
+	must(t, says(c.Run(t.Context(), "", "kubectl", "-n", "gitops", "create", "deployment", "lax", "--image", "x", "--dry-run=server").Stderr, "would violate PodSecurity"))
+
 	// The pool is taken away under a running pod and a gated one.
 	deployment := workload(t, "Deployment", pod(t, "gitops", "old", "nodeSelector: {pool: platform}"))
 	gated := pod(t, "gitops", "gated", "nodeSelector: {pool: platform}, "+parked)
