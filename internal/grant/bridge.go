@@ -22,6 +22,9 @@ func Bridge(from, to Grant) (Grant, bool) {
 	if !from.defaultsHostUsers() && to.defaultsHostUsers() {
 		bridge.UserNamespaces = v1alpha1.UserNamespacesDefault
 	}
+	if !from.avoidsControlPlane() && to.avoidsControlPlane() {
+		bridge.Forbidden = append(slices.Clone(from.Forbidden), AvoidControlPlane)
+	}
 	for rule, next := range to.Lists {
 		previous, restricted := from.Lists[rule]
 		if next.Default == previous.Default {
@@ -39,4 +42,8 @@ func Bridge(from, to Grant) (Grant, bool) {
 
 func (g Grant) defaultsHostUsers() bool {
 	return g.UserNamespaces == v1alpha1.UserNamespacesDefault || g.UserNamespaces == v1alpha1.UserNamespacesRequire
+}
+
+func (g Grant) avoidsControlPlane() bool {
+	return slices.Contains(g.Forbidden, v1alpha1.RuleControlPlaneNodes) || slices.Contains(g.Forbidden, AvoidControlPlane)
 }

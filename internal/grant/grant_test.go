@@ -112,8 +112,12 @@ func TestBridge(t *testing.T) {
 		"they were the default":     {open("default"), open("require"), nil},
 		"dropping them":             {open("require"), open("off"), nil},
 		"opening":                   {Grant{State: v1alpha1.NamespaceClosed}, open("require"), nil},
-		"another default class":     {open("", a), open("", b), new(open("", List{Allowed: []string{"a", "b"}, Default: "b"}))},
-		"a first default class":     {open(""), open("", b), new(open("", List{Allowed: []string{"*"}, Default: "b"}))},
+		"leaving the control plane": {
+			open(""), Grant{State: v1alpha1.NamespaceOpen, Forbidden: []v1alpha1.RuleID{v1alpha1.RuleControlPlaneNodes}},
+			&Grant{State: v1alpha1.NamespaceOpen, Forbidden: []v1alpha1.RuleID{AvoidControlPlane}},
+		},
+		"another default class": {open("", a), open("", b), new(open("", List{Allowed: []string{"a", "b"}, Default: "b"}))},
+		"a first default class": {open(""), open("", b), new(open("", List{Allowed: []string{"*"}, Default: "b"}))},
 	} {
 		bridge, needed := Bridge(tc.from, tc.to)
 		if needed != (tc.want != nil) || needed && !cmp.Equal(bridge, *tc.want) {

@@ -6,8 +6,12 @@ import (
 	"bulkhead.dev/bulkhead/api/v1alpha1"
 )
 
+// AvoidControlPlane gives pods the affinity that RuleControlPlaneNodes asks for, without refusing any. Only a Bridge has it.
+const AvoidControlPlane = v1alpha1.RuleControlPlaneNodes + ".default"
+
 var switchRules = []v1alpha1.RuleID{
 	v1alpha1.RuleControlPlaneNodes, v1alpha1.RulePodAffinity, v1alpha1.RuleNetworkPolicies, v1alpha1.RulePersistentVolumes,
+	AvoidControlPlane,
 }
 
 var listRules = []v1alpha1.RuleID{

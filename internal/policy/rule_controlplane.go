@@ -4,6 +4,7 @@ import (
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 
 	"bulkhead.dev/bulkhead/api/v1alpha1"
+	"bulkhead.dev/bulkhead/internal/grant"
 )
 
 // ControlPlaneKey is the label, and the taint, of control-plane nodes.
@@ -17,6 +18,8 @@ const (
 	avoidsControlPlane = `variables.terms.size() > 0 && variables.terms.all(term,
 		term.exists(e, e.key == '` + ControlPlaneKey + `' && e.operator == 'DoesNotExist'))`
 )
+
+var needsControlPlaneAffinity = "(" + inForce(v1alpha1.RuleControlPlaneNodes) + " || " + inForce(grant.AvoidControlPlane) + ") && !(" + avoidsControlPlane + ")"
 
 func offControlPlane() admissionv1.Validation {
 	return rule(v1alpha1.RuleControlPlaneNodes,

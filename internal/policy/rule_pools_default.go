@@ -4,8 +4,6 @@ import (
 	"strings"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
-
-	"bulkhead.dev/bulkhead/api/v1alpha1"
 )
 
 // A pod that names no pool gets the default: one pool as nodeSelector, several as affinity terms, each combined with
@@ -16,7 +14,7 @@ var poolDefaultVariables = []admissionv1.Variable{
 	// What each resulting term adds to one of the pod's own.
 	variable("additions", `(variables.addedPools.size() > 1 ? variables.addedPools : [[]]).map(pool,
 		pool.map(label, dyn({'key': dyn(label.split('=')[0]), 'operator': dyn('In'), 'values': dyn([label.split('=')[1]])})) +
-		`+when(inForce(v1alpha1.RuleControlPlaneNodes)+" && !("+avoidsControlPlane+")", "[dyn("+notControlPlane+")]")+`)`),
+		`+when(needsControlPlaneAffinity, "[dyn("+notControlPlane+")]")+`)`),
 	variable("ownTerms", requiredTerms+`.orValue([])`),
 }
 

@@ -16,12 +16,16 @@ import (
 	"net/http/httptest"
 	"regexp"
 	"sync"
+	"sync/atomic"
 	"testing"
+	"time"
 
 	admissionv1 "k8s.io/api/admission/v1"
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -31,13 +35,13 @@ import (
 	"bulkhead.dev/bulkhead/internal/profile"
 )
 
-// webhook registers a mutating webhook, served on loopback, for the creation of one resource.
-func (c *cluster) webhook(t *testing.T, group, resource string, answer admissionv1.AdmissionResponse) {
+// webhook registers a mutating webhook, served on loopback, for the creation of one resource in tenant oil.
+func (c *cluster) webhook(t *testing.T, group, resource string, answer func() admissionv1.AdmissionResponse) {
 	t.Helper()
 	server := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		var review admissionv1.AdmissionReview
 		if json.NewDecoder(r.Body).Decode(&review) == nil {
-			review.Response = answer.DeepCopy()
+			review.Response = new(answer())
 			review.Response.UID = review.Request.UID
 			_ = json.NewEncoder(w).Encode(review)
 		}
@@ -64,15 +68,19 @@ func TestOtherWebhooksDoNotGetRoundTheRules(t *testing.T) {
 	c := privateCluster(t).withExamples(t)
 	owner := c.as(t, "oil-owner")
 
-	c.webhook(t, "", "pods", admissionv1.AdmissionResponse{Allowed: true, PatchType: new(admissionv1.PatchTypeJSONPatch),
-		Patch: []byte(`[{"op": "add", "path": "/spec/nodeSelector", "value": {"pool": "platform"}}]`)})
+	c.webhook(t, "", "pods", func() admissionv1.AdmissionResponse {
+		patch := `[{"op": "add", "path": "/spec/nodeSelector", "value": {"pool": "platform"}}]`
+		return admissionv1.AdmissionResponse{Allowed: true, PatchType: new(admissionv1.PatchTypeJSONPatch), Patch: []byte(patch)}
+	})
 	eventually(t, func() error {
 		return refusal(owner.Create(t.Context(), pod(t, "oil-dev", "p", ""), client.DryRunAll), "pool=platform is not an allowed pool")
 	})
 	c.kubectl(t, "delete", "mutatingwebhookconfiguration", "pods")
 
 	// A namespace that cannot get its policies stays closed, says why, and opens by itself once it can.
-	c.webhook(t, "networking.k8s.io", "networkpolicies", admissionv1.AdmissionResponse{Result: &metav1.Status{Message: "not today"}})
+	c.webhook(t, "networking.k8s.io", "networkpolicies", func() admissionv1.AdmissionResponse {
+		return admissionv1.AdmissionResponse{Result: &metav1.Status{Message: "not today"}}
+	})
 	eventually(t, func() error {
 		return refusal(c.admin.Create(t.Context(), &networkingv1.NetworkPolicy{ObjectMeta: named("oil-dev", "x")}, client.DryRunAll), "not today")
 	})
@@ -84,6 +92,37 @@ func TestOtherWebhooksDoNotGetRoundTheRules(t *testing.T) {
 	c.kubectl(t, "delete", "mutatingwebhookconfiguration", "networkpolicies")
 	c.awaitOpen(t, "oil", "oil-stuck")
 	c.awaitSelector(t, v1alpha1.ConditionEnforced, "Enforced")
+}
+
+// A webhook holds a pod between its defaults and its judgement, while its namespace gets another grant.
+func TestPodInAdmissionDuringASwitchIsNotRefused(t *testing.T) {
+	t.Parallel()
+	c := privateCluster(t)
+	c.kubectl(t, "label", "node", "platform-1", "node-role.kubernetes.io/control-plane=") // so that it needs an affinity too
+	c.choose(t, "enforce: default-1.0-0", "Enforced")
+	owner := c.tenantWithNamespace(t, "oil", "")
+	namespaces := kubernetes.NewForConfigOrDie(c.config).CoreV1().Namespaces()
+	grants, err := namespaces.Watch(t.Context(), metav1.SingleObject(get[corev1.Namespace](t, c, "", "oil").ObjectMeta))
+	must(t, err)
+	defer grants.Stop()
+
+	var switched atomic.Bool
+	c.webhook(t, "", "pods", func() admissionv1.AdmissionResponse {
+		if !switched.Swap(true) {
+			if err := c.admin.Patch(t.Context(), &v1alpha1.SecurityProfileSelector{ObjectMeta: named("", "current")},
+				client.RawPatch(types.MergePatchType, []byte(`{"spec": {"enforce": "multitenant-1.0-0"}}`))); err != nil {
+				t.Error(err)
+			}
+			<-grants.ResultChan()
+			time.Sleep(100 * time.Millisecond) // for the API server's own cache
+		}
+		return admissionv1.AdmissionResponse{Allowed: true}
+	})
+	eventually(t, func() error {
+		must(t, owner.Create(t.Context(), pod(t, "oil", "good", ""), client.DryRunAll))
+		return same(switched.Load(), true)
+	})
+	c.awaitSelector(t, v1alpha1.ConditionEnforced, "Enforced", "multitenant-1.0-0")
 }
 
 func TestDeletingOurKindsLoosensAndDeletesNothing(t *testing.T) {

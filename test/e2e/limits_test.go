@@ -26,7 +26,7 @@ func flood(t *testing.T, owner client.Client, namespaces []string, enough func(a
 	var stop atomic.Bool
 	var group sync.WaitGroup
 	template := pod(t, "", "", parked)
-	for _, name := range slices.Repeat(namespaces, 2) {
+	for _, name := range slices.Repeat(namespaces, 8) {
 		group.Go(func() {
 			for !stop.Load() {
 				p := template.DeepCopy()
@@ -51,7 +51,8 @@ func TestQuotaHoldsAcrossNamespaces(t *testing.T) {
 	t.Parallel()
 	c := privateCluster(t)
 	c.choose(t, "enforce: multitenant-1.0-0", "Enforced")
-	owner := c.tenant(t, "oil", "quota: {hard: {pods: '60'}}")
+	const limit = 600 // at 60, a resize that lets Kubernetes lose count goes unnoticed
+	owner := c.tenant(t, "oil", fmt.Sprintf("quota: {hard: {pods: %d}}", limit))
 	all := []string{"oil-a", "oil-b", "oil-c"}
 	for _, name := range all {
 		c.create(t, owner, "oil", namespace(name))
@@ -59,7 +60,7 @@ func TestQuotaHoldsAcrossNamespaces(t *testing.T) {
 	}
 	used := func() int64 {
 		quota := get[v1alpha1.Tenant](t, c, "", "oil").Status.Quota
-		must(t, same(quota.Hard.Pods().Value(), 60))
+		must(t, same(quota.Hard.Pods().Value(), limit))
 		return quota.Used.Pods().Value()
 	}
 	atLeast := func(want int64) func(int64) error {
@@ -84,18 +85,18 @@ func TestQuotaHoldsAcrossNamespaces(t *testing.T) {
 	}
 
 	t.Log("One namespace can use nearly all of it, and all together no more")
-	alone := flood(t, owner, all[:1], atLeast(57))
-	must(t, same(alone+flood(t, owner, all, andAWhile(atLeast(60-alone))), 60))
-	eventually(t, func() error { return same(used(), 60) })
+	alone := flood(t, owner, all[:1], atLeast(limit-10))
+	must(t, same(alone+flood(t, owner, all, andAWhile(atLeast(limit-alone))), limit))
+	eventually(t, func() error { return same(used(), limit) })
 
 	t.Log("Shares move while all three create")
 	empty()
-	must(t, same(flood(t, owner, all, andAWhile(atLeast(60))), 60))
+	must(t, same(flood(t, owner, all, andAWhile(atLeast(limit))), limit))
 
 	t.Log("It holds with the controller stopped")
 	empty()
 	must(t, c.Manage(t.Context(), "stop", "controller", "--kill").Err)
-	if admitted := flood(t, owner, all, andAWhile(atLeast(1))); admitted > 60 {
+	if admitted := flood(t, owner, all, andAWhile(atLeast(1))); admitted > limit {
 		t.Errorf("%d pods were admitted", admitted)
 	}
 }
