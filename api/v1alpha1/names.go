@@ -8,6 +8,8 @@ const (
 	AutoApplyAnnotation = "bulkhead.dev/auto-apply"
 	// QuotaRequestAnnotation on a namespace asks for a share of its tenant's quota: "requests.cpu=8,pods=20".
 	QuotaRequestAnnotation = "bulkhead.dev/quota-request"
+	// IDsAnnotation on a pod asks for at least that many user IDs.
+	IDsAnnotation = "bulkhead.dev/ids"
 	// AggregateToOwnerLabel, set to "true" on a ClusterRole, adds its rules to what owners may do in their namespaces.
 	AggregateToOwnerLabel = "bulkhead.dev/aggregate-to-owner"
 )
@@ -27,6 +29,24 @@ const (
 	// ShippedLabel marks the profiles and rules that come with Bulkhead. They cannot be changed.
 	ShippedLabel = "bulkhead.dev/shipped"
 )
+
+// UnfitNodeKey keeps pods with user namespaces off a node that cannot run them: as a label, which they avoid by
+// affinity, or as a NoSchedule taint. Its value is UnfitNodeValue.
+const (
+	UnfitNodeKey   = "bulkhead.dev/user-namespaces"
+	UnfitNodeValue = "unfit"
+)
+
+// The extended resources that the controller advertises on nodes, and that admission requests for pods.
+const (
+	// ResourcePodIP is one address for a pod.
+	ResourcePodIP = "bulkhead.dev/pod-ip"
+	// ResourceWidePod is one pod with more than DefaultIDsPerPod user IDs.
+	ResourceWidePod = "bulkhead.dev/wide-pod"
+)
+
+// DefaultIDsPerPod is how many user IDs kubelet gives a pod unless it is told otherwise.
+const DefaultIDsPerPod = 65536
 
 // The objects that every installation has.
 const (
@@ -69,6 +89,8 @@ const (
 	ConditionSupported = "Supported"
 	// ConditionReady is true on a Tenant whose owners can work, and on a Pool that has nodes.
 	ConditionReady = "Ready"
+	// ConditionPodIPsCounted is true on a Pool whose new pods get a request for ResourcePodIP.
+	ConditionPodIPsCounted = "PodIPsCounted"
 )
 
 // NamePattern is a namespace or pool name in which * stands for any run of characters.

@@ -6,15 +6,18 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log/slog"
 	"os"
 	"os/signal"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 
 	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
 	"k8s.io/cli-runtime/pkg/genericclioptions"
+	"k8s.io/klog/v2"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"bulkhead.dev/bulkhead/internal/profile"
@@ -28,6 +31,14 @@ const (
 	exitFailed   = 2
 )
 
+// Annotations of a command.
+const (
+	// formatsAnnotation lists, with spaces, the values that --output takes besides text and json.
+	formatsAnnotation = "formats"
+	// serverAnnotation marks a command that runs until it is stopped, and so writes a structured log.
+	serverAnnotation = "server"
+)
+
 // errFindings ends a command that ran, and has printed what it found wrong.
 var errFindings = errors.New("findings")
 
@@ -35,7 +46,7 @@ var errFindings = errors.New("findings")
 type app struct {
 	connection *genericclioptions.ConfigFlags
 	matrix     profile.Matrix
-	// output is text or json.
+	// output is text, json, or a format that the command declares.
 	output   string
 	out, err io.Writer
 }
@@ -71,17 +82,25 @@ func Run(ctx context.Context, args []string, matrix profile.Matrix, stdout, stde
 
 func newRootCommand(a *app) *cobra.Command {
 	root := group("bulkhead", "Make one Kubernetes cluster safe to share",
-		newInstallCommand(a), newStatusCommand(a), newProfileCommand(a), newBootstrapCommand(a), newControllerCommand(a))
+		newInstallCommand(a), newStatusCommand(a), newProfileCommand(a), newBootstrapCommand(a),
+		group("node", "Check, prepare and verify user namespaces on one node", newNodeCheckCommand(a), newNodePrepareCommand(a), newNodeVerifyCommand(a)),
+		newCheckCommand(a), newRenderCommand(a), newCapacityCommand(a), newConformCommand(a), newReportCommand(a),
+		newControllerCommand(a), newAgentCommand(a))
 	root.Long = root.Short + ".\n\nExit status: 0 all holds, 1 findings, 2 could not run."
 	root.SilenceUsage, root.SilenceErrors = true, true
 	root.PersistentFlags().StringVarP(&a.output, "output", "o", "text", "Output format: text or json")
 	a.connection.AddFlags(root.PersistentFlags())
 	root.PersistentPreRunE = func(command *cobra.Command, _ []string) error {
-		if command.Name() != "controller" {
+		if command.Annotations[serverAnnotation] == "" {
 			log.SetLogger(logr.Discard())
+		} else {
+			logger := logr.FromSlogHandler(slog.NewJSONHandler(a.err, nil))
+			log.SetLogger(logger)
+			klog.SetLogger(logger)
 		}
-		if a.output != "text" && a.output != "json" {
-			return fmt.Errorf("--output %q is not text or json", a.output)
+		formats := append([]string{"text", "json"}, strings.Fields(command.Annotations[formatsAnnotation])...)
+		if !slices.Contains(formats, a.output) {
+			return fmt.Errorf("--output %q is not one of %s", a.output, strings.Join(formats, ", "))
 		}
 		return nil
 	}

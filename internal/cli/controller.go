@@ -1,12 +1,7 @@
 package cli
 
 import (
-	"log/slog"
-
-	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
-	"k8s.io/klog/v2"
-	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"bulkhead.dev/bulkhead/internal/controller"
 )
@@ -19,12 +14,10 @@ func newControllerCommand(a *app) *cobra.Command {
 		Long: "Run the controller, which turns profiles and tenants into what Kubernetes enforces.\n\n" +
 			"It must run as its service account. While it is stopped, good pods are admitted, bad ones are refused,\n" +
 			"and new namespaces stay closed.",
-		Example: "  " + howToRunController,
-		Args:    cobra.NoArgs,
+		Example:     "  " + howToRunController,
+		Annotations: map[string]string{serverAnnotation: "true"},
+		Args:        cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
-			logger := logr.FromSlogHandler(slog.NewJSONHandler(a.err, nil))
-			log.SetLogger(logger)
-			klog.SetLogger(logger)
 			config, err := a.restConfig()
 			if err != nil {
 				return err

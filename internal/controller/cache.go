@@ -33,10 +33,11 @@ func slim(item any) (any, error) {
 	}
 	switch object := item.(type) {
 	case *corev1.Pod:
-		return &corev1.Pod{ObjectMeta: identity(object.ObjectMeta), Spec: corev1.PodSpec{NodeName: object.Spec.NodeName}}, nil
+		return &corev1.Pod{ObjectMeta: identity(object.ObjectMeta), Spec: corev1.PodSpec{NodeName: object.Spec.NodeName, HostUsers: object.Spec.HostUsers}}, nil
 	case *corev1.Node:
 		node := &corev1.Node{ObjectMeta: identity(object.ObjectMeta), Spec: corev1.NodeSpec{Taints: object.Spec.Taints}}
 		node.Labels = object.Labels
+		node.Status = corev1.NodeStatus{Capacity: object.Status.Capacity, RuntimeHandlers: object.Status.RuntimeHandlers}
 		return node, nil
 	case *metav1.PartialObjectMetadata:
 		object.Annotations, object.ManagedFields = nil, nil
