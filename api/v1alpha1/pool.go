@@ -14,6 +14,8 @@ import (
 // +kubebuilder:printcolumn:name=Selector,type=string,JSONPath=`.spec.nodeSelector`
 // +kubebuilder:printcolumn:name=Nodes,type=integer,JSONPath=`.status.nodes`
 // +kubebuilder:printcolumn:name=Overlaps,type=integer,JSONPath=`.status.overlaps.count`
+// +kubebuilder:printcolumn:name=Overcommitted,type=integer,JSONPath=`.status.capacity.overcommitted.count`
+// +kubebuilder:printcolumn:name=Counted,type=string,JSONPath=`.status.conditions[?(@.type=="PodIPsCounted")].status`
 // +kubebuilder:printcolumn:name=Age,type=date,JSONPath=`.metadata.creationTimestamp`
 type Pool struct {
 	metav1.TypeMeta   `json:",inline"`
@@ -52,9 +54,12 @@ type PoolSpec struct {
 	// +kubebuilder:validation:MultipleOf=65536
 	// +optional
 	IDsPerPod int64 `json:"idsPerPod,omitempty"`
-	// Network records how the pool's pods get their addresses. No rule reads it.
+	// Network overrides what is detected of how the pool's pods get their addresses.
 	// +optional
 	Network *PoolNetwork `json:"network,omitempty"`
+	// Capacity can have the scheduler count those addresses.
+	// +optional
+	Capacity *CapacityEnforcement `json:"capacity,omitempty"`
 }
 
 // LabelValue is the value of a label.
@@ -80,16 +85,6 @@ type Toleration struct {
 	Effect corev1.TaintEffect `json:"effect,omitempty"`
 }
 
-// PoolNetwork describes a pool's network plugin.
-type PoolNetwork struct {
-	// +kubebuilder:validation:Enum=aws-vpc;cilium-eni;cilium-cidr;host-local;azure;gke;calico
-	CNI string `json:"cni"`
-	// ReservedENIs counts the interfaces that give pods no addresses.
-	// +kubebuilder:validation:Minimum=0
-	// +optional
-	ReservedENIs int32 `json:"reservedENIs,omitempty"`
-}
-
 // PoolStatus describes a pool's nodes.
 type PoolStatus struct {
 	// ObservedGeneration is the generation that this status describes.
@@ -105,6 +100,9 @@ type PoolStatus struct {
 	// Overlaps are the other pools that have some of the same nodes.
 	// +optional
 	Overlaps Findings `json:"overlaps"`
+	// Capacity compares the pods that the nodes take with the addresses that they have.
+	// +optional
+	Capacity *PoolCapacity `json:"capacity,omitempty"`
 }
 
 // PoolAccess says which pools pods may use.

@@ -28,6 +28,12 @@ spec:
     - jsonPath: .status.overlaps.count
       name: Overlaps
       type: integer
+    - jsonPath: .status.capacity.overcommitted.count
+      name: Overcommitted
+      type: integer
+    - jsonPath: .status.conditions[?(@.type=="PodIPsCounted")].status
+      name: Counted
+      type: string
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
@@ -56,6 +62,27 @@ spec:
           spec:
             description: PoolSpec says which nodes are in a pool.
             properties:
+              capacity:
+                description: Capacity can have the scheduler count those addresses.
+                properties:
+                  autoscalerPrepared:
+                    description: |-
+                      AutoscalerPrepared states that the pool's node groups have template tags for bulkhead.dev/pod-ip, or are not
+                      autoscaled. Kubernetes shows neither. Karpenter is checked whatever this says.
+                    type: boolean
+                  enforce:
+                    description: |-
+                      Enforce advertises each node's addresses as bulkhead.dev/pod-ip, and has new pods request one. The condition
+                      PodIPsCounted says whether that is in force, and if not, why.
+                    type: boolean
+                  maxTaintedNodes:
+                    description: |-
+                      MaxTaintedNodes is how many nodes may be tainted at once because pods there are stuck for an address, as when a
+                      subnet is full. It bounds how many an autoscaler adds in vain. Absent, none is.
+                    format: int32
+                    minimum: 0
+                    type: integer
+                type: object
               idsPerPod:
                 default: 65536
                 description: IDsPerPod is how many user IDs kubelet gives each pod
@@ -66,10 +93,12 @@ spec:
                 multipleOf: 65536
                 type: integer
               network:
-                description: Network records how the pool's pods get their addresses.
-                  No rule reads it.
+                description: Network overrides what is detected of how the pool's
+                  pods get their addresses.
                 properties:
                   cni:
+                    description: CNI names the plugin. If it is not the detected one,
+                      no detected setting is kept.
                     enum:
                     - aws-vpc
                     - cilium-eni
@@ -79,14 +108,87 @@ spec:
                     - gke
                     - calico
                     type: string
+                  customNetworking:
+                    description: CustomNetworking keeps pods off the primary interface
+                      (aws-vpc).
+                    type: boolean
+                  healthEndpoint:
+                    description: HealthEndpoint takes one address for Cilium's health
+                      checks.
+                    type: boolean
+                  ingressEndpoint:
+                    description: IngressEndpoint takes one address for Cilium's Envoy.
+                    type: boolean
+                  instanceTypes:
+                    description: InstanceTypes adds EC2 types that are newer than
+                      Bulkhead, or corrects the figures of others.
+                    items:
+                      description: InstanceType has the network limits of an EC2 instance
+                        type.
+                      properties:
+                        enis:
+                          description: ENIs is how many interfaces the default network
+                            card takes.
+                          format: int32
+                          maximum: 1024
+                          minimum: 1
+                          type: integer
+                        ipsPerENI:
+                          description: IPsPerENI is how many IPv4 addresses an interface
+                            takes.
+                          format: int32
+                          maximum: 1024
+                          minimum: 1
+                          type: integer
+                        name:
+                          maxLength: 63
+                          minLength: 1
+                          type: string
+                      required:
+                      - enis
+                      - ipsPerENI
+                      - name
+                      type: object
+                    maxItems: 64
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - name
+                    x-kubernetes-list-type: map
+                  ipv6:
+                    description: IPv6 gives pods only IPv6 addresses (aws-vpc).
+                    type: boolean
+                  podCIDRMaskSize:
+                    description: |-
+                      PodCIDRMaskSize is the prefix length of each node's block, in place of its spec.podCIDRs (cilium-cidr,
+                      host-local). Above 32 it is taken for IPv6.
+                    format: int32
+                    maximum: 126
+                    minimum: 1
+                    type: integer
+                    x-kubernetes-validations:
+                    - message: a /31 or /32 has no address for a pod
+                      rule: self != 31 && self != 32
+                  podENI:
+                    description: PodENI takes one interface as the trunk for pods
+                      with security groups (aws-vpc).
+                    type: boolean
+                  podIPs:
+                    description: PodIPs states how many addresses each node has for
+                      pods, whatever the plugin. It replaces all of the above.
+                    format: int32
+                    minimum: 1
+                    type: integer
+                  prefixDelegation:
+                    description: PrefixDelegation gives an interface a /28 in place
+                      of each secondary address (aws-vpc, cilium-eni).
+                    type: boolean
                   reservedENIs:
-                    description: ReservedENIs counts the interfaces that give pods
-                      no addresses.
+                    description: |-
+                      ReservedENIs counts the interfaces that give pods no addresses: those below Cilium's first-interface-index, and
+                      those that are unmanaged or given to Multus. Leave out the ones that customNetworking and podENI take.
                     format: int32
                     minimum: 0
                     type: integer
-                required:
-                - cni
                 type: object
               nodeSelector:
                 additionalProperties:
@@ -145,6 +247,118 @@ spec:
           status:
             description: PoolStatus describes a pool's nodes.
             properties:
+              capacity:
+                description: Capacity compares the pods that the nodes take with the
+                  addresses that they have.
+                properties:
+                  cnis:
+                    description: CNIs are the plugins of the nodes.
+                    items:
+                      description: CNI is a way in which pods get their addresses.
+                      enum:
+                      - aws-vpc
+                      - cilium-eni
+                      - cilium-cidr
+                      - host-local
+                      - azure
+                      - gke
+                      - calico
+                      type: string
+                    type: array
+                    x-kubernetes-list-type: set
+                  maxPods:
+                    description: MaxPods adds up the pods that the nodes take.
+                    format: int64
+                    type: integer
+                  overcommitted:
+                    description: Overcommitted are the nodes that take more pods than
+                      they have addresses for.
+                    properties:
+                      count:
+                        description: Count is how many there are.
+                        format: int32
+                        type: integer
+                      examples:
+                        description: Examples describes the first few.
+                        items:
+                          type: string
+                        maxItems: 10
+                        type: array
+                        x-kubernetes-list-type: atomic
+                    required:
+                    - count
+                    type: object
+                  podIPs:
+                    description: PodIPs adds up the addresses for pods, of the nodes
+                      that have a known limit.
+                    format: int64
+                    type: integer
+                  right:
+                    description: Right counts the nodes whose maxPods needs no change.
+                    format: int32
+                    type: integer
+                  stuckPods:
+                    description: StuckPods are the pods that cannot start for want
+                      of an address.
+                    properties:
+                      count:
+                        description: Count is how many there are.
+                        format: int32
+                        type: integer
+                      examples:
+                        description: Examples describes the first few.
+                        items:
+                          type: string
+                        maxItems: 10
+                        type: array
+                        x-kubernetes-list-type: atomic
+                    required:
+                    - count
+                    type: object
+                  unknown:
+                    description: Unknown are the nodes whose addresses could not be
+                      worked out.
+                    properties:
+                      count:
+                        description: Count is how many there are.
+                        format: int32
+                        type: integer
+                      examples:
+                        description: Examples describes the first few.
+                        items:
+                          type: string
+                        maxItems: 10
+                        type: array
+                        x-kubernetes-list-type: atomic
+                    required:
+                    - count
+                    type: object
+                  wasteful:
+                    description: Wasteful are the nodes that take fewer.
+                    properties:
+                      count:
+                        description: Count is how many there are.
+                        format: int32
+                        type: integer
+                      examples:
+                        description: Examples describes the first few.
+                        items:
+                          type: string
+                        maxItems: 10
+                        type: array
+                        x-kubernetes-list-type: atomic
+                    required:
+                    - count
+                    type: object
+                required:
+                - maxPods
+                - overcommitted
+                - podIPs
+                - right
+                - stuckPods
+                - unknown
+                - wasteful
+                type: object
               conditions:
                 items:
                   description: Condition contains details for one aspect of the current

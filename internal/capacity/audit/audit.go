@@ -1,0 +1,126 @@
+// Package audit compares, for each node of a cluster, the pods that it takes with the addresses that it has.
+package audit
+
+import (
+	"cmp"
+	"slices"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"bulkhead.dev/bulkhead/api/v1alpha1"
+	"bulkhead.dev/bulkhead/internal/capacity/ec2"
+	"bulkhead.dev/bulkhead/internal/tally"
+	"bulkhead.dev/bulkhead/internal/tenancy"
+)
+
+// Settings is what the verdict on a node depends on, apart from the node and its pods.
+type Settings struct {
+	DaemonSets []appsv1.DaemonSet
+	// ConfigMaps has the data of those that WantedConfigMaps names, as far as they could be read.
+	ConfigMaps map[types.NamespacedName]map[string]string
+	Pools      []v1alpha1.Pool
+	// Events are kubelet's of the reason SandboxFailed.
+	Events []corev1.Event
+	// Catalog is the embedded one if it is nil.
+	Catalog ec2.Catalog
+	// Cap applies the policy of 110 or 250 pods.
+	Cap bool
+}
+
+// Cluster is a snapshot of a cluster.
+type Cluster struct {
+	Settings
+	Nodes []corev1.Node
+	// Pods has the unfinished pods by the name of their node.
+	Pods map[string][]Pod
+	// Warnings say what the snapshot lacks.
+	Warnings []string
+}
+
+// Report is the verdict on a cluster.
+type Report struct {
+	// Items are the nodes, sorted by name.
+	Items    []Node                `json:"items"`
+	Summary  v1alpha1.PoolCapacity `json:"summary"`
+	Warnings []string              `json:"warnings,omitempty"`
+}
+
+// Report judges every node.
+func (c *Cluster) Report() *Report {
+	auditor := New(c.Settings)
+	report := &Report{Items: make([]Node, len(c.Nodes)), Warnings: c.Warnings}
+	for i := range c.Nodes {
+		report.Items[i] = auditor.Node(&c.Nodes[i], c.Pods[c.Nodes[i].Name])
+	}
+	slices.SortFunc(report.Items, func(a, b Node) int { return cmp.Compare(a.Name, b.Name) })
+	report.Summary = Summarize(report.Items)
+	return report
+}
+
+// Auditor judges nodes one at a time.
+type Auditor struct {
+	settings Settings
+	daemons  []daemon
+	pools    []pool
+	failures failures
+}
+
+type pool struct {
+	*v1alpha1.Pool
+	selector labels.Selector
+	catalog  ec2.Catalog
+}
+
+// New does the work that all nodes share. It keeps the settings, and does not change them.
+func New(settings Settings) *Auditor {
+	if settings.Catalog == nil {
+		settings.Catalog = ec2.Embedded()
+	}
+	a := &Auditor{settings: settings, daemons: newDaemons(settings.DaemonSets), failures: newFailures(settings.Events)}
+	for i := range settings.Pools {
+		p := &settings.Pools[i]
+		a.pools = append(a.pools, pool{p, labels.ValidatedSetSelector(tenancy.Selector(p.Spec)), catalogFor(p.Spec.Network, settings.Catalog)})
+	}
+	slices.SortFunc(a.pools, func(x, y pool) int { return cmp.Compare(x.Name, y.Name) })
+	return a
+}
+
+// InPool returns the nodes of one pool.
+func InPool(nodes []Node, pool string) []Node {
+	in := []Node{}
+	for i := range nodes {
+		if slices.Contains(nodes[i].Pools, pool) {
+			in = append(in, nodes[i])
+		}
+	}
+	return in
+}
+
+// Summarize adds up nodes. It leaves out what changes with every pod, so that a status is seldom written.
+func Summarize(nodes []Node) v1alpha1.PoolCapacity {
+	var sum v1alpha1.PoolCapacity
+	cnis := sets.New[v1alpha1.CNI]()
+	findings := map[Verdict]*v1alpha1.Findings{Overcommitted: &sum.Overcommitted, Wasteful: &sum.Wasteful, Unknown: &sum.Unknown}
+	for i := range nodes {
+		node := &nodes[i]
+		cnis.Insert(node.CNI)
+		sum.MaxPods += int64(node.CurrentMaxPods)
+		if node.PodIPs != nil {
+			sum.PodIPs += int64(*node.PodIPs)
+		}
+		if node.Verdict == Right {
+			sum.Right++
+		} else {
+			tally.Addf(findings[node.Verdict], "%s: %s", node.Name, node.Detail)
+		}
+		for _, pod := range node.StuckPods {
+			tally.Addf(&sum.StuckPods, "%s/%s on %s: %s", pod.Namespace, pod.Name, node.Name, pod.Cause)
+		}
+	}
+	sum.CNIs = sets.List(cnis.Delete(""))
+	return sum
+}

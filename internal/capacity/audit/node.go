@@ -1,0 +1,177 @@
+package audit
+
+import (
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"bulkhead.dev/bulkhead/api/v1alpha1"
+	"bulkhead.dev/bulkhead/internal/capacity"
+	"bulkhead.dev/bulkhead/internal/capacity/ec2"
+)
+
+// Verdict says how a node's maxPods compares with its addresses.
+type Verdict string
+
+// The verdicts.
+const (
+	Right         Verdict = "right"
+	Overcommitted Verdict = "overcommitted"
+	Wasteful      Verdict = "wasteful"
+	Unknown       Verdict = "unknown"
+)
+
+// Node is the verdict on one node.
+type Node struct {
+	Name    string   `json:"name"`
+	Pools   []string `json:"pools,omitempty"`
+	Verdict Verdict  `json:"verdict"`
+	// Detail gives the reason for the verdict in a line.
+	Detail string `json:"detail"`
+	// Source says where the plugin and its settings were found.
+	Source string `json:"source,omitempty"`
+	// Result has the addresses, and the maxPods that the node should have. Both are nil if the verdict is Unknown.
+	capacity.Result
+	// CurrentMaxPods is how many pods the node takes now.
+	CurrentMaxPods int `json:"currentMaxPods"`
+	// HostNetwork names the DaemonSets and static pods behind HostNetworkPods.
+	HostNetwork []string `json:"hostNetwork,omitempty"`
+	// DaemonPods counts the DaemonSets and static pods that take an address here without asking for it.
+	DaemonPods int `json:"daemonPods"`
+	// UsedPodIPs counts the node's pods that have an address or wait for one.
+	UsedPodIPs int        `json:"usedPodIPs"`
+	StuckPods  []StuckPod `json:"stuckPods,omitempty"`
+
+	// Requested adds up the requests for ResourcePodIP of the node's pods.
+	Requested int `json:"-"`
+	// Uncounted is the addresses of the pods without that request, and of the DaemonSet pods that are yet to come.
+	Uncounted int `json:"-"`
+	// Setup and Catalog are what Result was computed from.
+	Setup   capacity.Setup `json:"-"`
+	Catalog ec2.Catalog    `json:"-"`
+}
+
+// Node judges a node, given its unfinished pods.
+func (a *Auditor) Node(node *corev1.Node, pods []Pod) Node {
+	n := Node{Name: node.Name, CurrentMaxPods: maxPodsOf(node), StuckPods: a.failures.stuck(pods)}
+	var pools []pool
+	for _, p := range a.pools {
+		if p.selector.Matches(labels.Set(node.Labels)) {
+			pools, n.Pools = append(pools, p), append(n.Pools, p.Name)
+		}
+	}
+	here := a.countPods(&n, node, pods)
+
+	err := a.describe(&n, node, here, pools)
+	if err == nil {
+		n.Result, err = capacity.Compute(n.Setup)
+	}
+	n.InstanceType, n.CNI, n.HostNetworkPods = instanceTypeOf(node), n.Setup.CNI, len(n.HostNetwork)
+	if err != nil {
+		n.Verdict, n.Detail, n.Arithmetic = Unknown, err.Error(), []string{}
+		return n
+	}
+	_, advertised := node.Status.Allocatable[v1alpha1.ResourcePodIP]
+	n.judge(advertised && len(pools) > 0 && !slices.ContainsFunc(pools, func(p pool) bool {
+		return !meta.IsStatusConditionTrue(p.Status.Conditions, v1alpha1.ConditionPodIPsCounted)
+	}))
+	return n
+}
+
+// countPods fills in what follows from the node's pods and DaemonSets, and returns the latter.
+func (a *Auditor) countPods(n *Node, node *corev1.Node, pods []Pod) []daemon {
+	present := sets.New[string]()
+	for _, pod := range pods {
+		if pod.DaemonSet != "" {
+			present.Insert(pod.Namespace + "/" + pod.DaemonSet)
+		}
+	}
+	var here []daemon
+	known, taints := sets.New[string](), lastingTaints(node)
+	for _, d := range a.daemons {
+		if known.Insert(d.key); !d.belongsOn(node, taints, present.Has(d.key)) {
+			continue
+		}
+		here = append(here, d)
+		if n.countDaemon(d.key, d.pod); d.pod.uncounted() && !present.Has(d.key) {
+			n.Uncounted++
+		}
+	}
+	for _, pod := range pods {
+		n.Requested += pod.Requested
+		if pod.NeedsAddress() {
+			n.UsedPodIPs++
+		}
+		if pod.uncounted() {
+			n.Uncounted++
+		}
+		// A saved copy may have a DaemonSet's pods without the DaemonSet.
+		if owner := pod.Namespace + "/" + pod.DaemonSet; pod.DaemonSet != "" && !known.Has(owner) {
+			known.Insert(owner)
+			n.countDaemon(owner, pod)
+		} else if pod.Static {
+			n.countDaemon(pod.Namespace+"/"+pod.Name, pod)
+		}
+	}
+	slices.Sort(n.HostNetwork)
+	return here
+}
+
+func (n *Node) countDaemon(name string, pod Pod) {
+	if pod.HostNetwork {
+		n.HostNetwork = append(n.HostNetwork, name)
+	} else if pod.uncounted() {
+		n.DaemonPods++
+	}
+}
+
+// judge gives the verdict. Counted says that the scheduler counts the node's addresses.
+func (n *Node) judge(counted bool) {
+	n.Verdict = Right
+	if n.PodIPs == nil {
+		n.Detail = "addresses set no limit for one node"
+		n.keepMaxPods()
+		return
+	}
+	fits := *n.PodIPs + n.HostNetworkPods
+	n.Detail = fmt.Sprintf("maxPods is %d, for %d pod IPs + %d host-network", n.CurrentMaxPods, *n.PodIPs, n.HostNetworkPods)
+	switch {
+	case n.CurrentMaxPods > fits && counted:
+		n.Detail += ", but the scheduler counts the addresses"
+	case n.CurrentMaxPods > fits:
+		n.Verdict, n.Detail = Overcommitted, fmt.Sprintf("%s; set it to %d", n.Detail, *n.MaxPods)
+	case n.CurrentMaxPods >= *n.MaxPods:
+	case n.CurrentMaxPods == capacity.SmallCap || n.CurrentMaxPods == capacity.LargeCap:
+		n.Detail += "; that is the usual cap"
+		n.keepMaxPods()
+	default:
+		n.Verdict, n.Detail = Wasteful, fmt.Sprintf("%s; it could be %d", n.Detail, *n.MaxPods)
+	}
+}
+
+// keepMaxPods makes the node's own setting the one that it should have.
+func (n *Node) keepMaxPods() {
+	n.Setup.MaxPods = n.CurrentMaxPods
+	if kept, err := capacity.Compute(n.Setup); err == nil {
+		kept.InstanceType = n.InstanceType
+		n.Result = kept
+	}
+}
+
+func maxPodsOf(node *corev1.Node) int {
+	if pods, found := node.Status.Allocatable[corev1.ResourcePods]; found {
+		return int(pods.Value())
+	}
+	return int(node.Status.Capacity.Pods().Value())
+}
+
+func instanceTypeOf(node *corev1.Node) string {
+	if name := node.Labels[corev1.LabelInstanceTypeStable]; name != "" {
+		return name
+	}
+	return node.Labels[corev1.LabelInstanceType]
+}
