@@ -1,4 +1,4 @@
-// Package evaluate admits pods in process, by the same CEL policies and Pod Security checks as the API server.
+// Package evaluate admits requests in process, by the same CEL policies and Pod Security checks as the API server.
 package evaluate
 
 import (
@@ -6,10 +6,6 @@ import (
 	"fmt"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apiserver/pkg/admission"
-	"k8s.io/apiserver/pkg/admission/plugin/policy/mutating/patch"
-	"k8s.io/apiserver/pkg/admission/plugin/policy/validating"
-	celconfig "k8s.io/apiserver/pkg/apis/cel"
 	"k8s.io/apiserver/pkg/authentication/user"
 	psa "k8s.io/pod-security-admission/api"
 	psapolicy "k8s.io/pod-security-admission/policy"
@@ -17,19 +13,43 @@ import (
 	"bulkhead.dev/bulkhead/api/v1alpha1"
 	"bulkhead.dev/bulkhead/internal/grant"
 	"bulkhead.dev/bulkhead/internal/policy"
-	"bulkhead.dev/bulkhead/internal/scheme"
 )
 
-var (
-	podKind     = corev1.SchemeGroupVersion.WithKind("Pod")
-	podResource = corev1.SchemeGroupVersion.WithResource("pods")
-)
+// Someone is a user whom no policy knows by name.
+var Someone user.Info = &user.DefaultInfo{Name: "someone", Groups: []string{user.AllAuthenticated}}
 
-// Evaluator has the compiled policies for pods.
+// Evaluator has the policies for namespaced objects. It is safe for concurrent use.
 type Evaluator struct {
-	defaults    mutation
-	rules       validating.Validator
+	*Mutator
+	*Validator
 	podSecurity psapolicy.Evaluator
+}
+
+// New takes the policies that policy.Defaults and policy.Rules list.
+func New() (*Evaluator, error) {
+	mutator, err := NewMutator(policy.Defaults()...)
+	if err != nil {
+		return nil, err
+	}
+	validator, err := NewValidator(policy.Rules()...)
+	if err != nil {
+		return nil, err
+	}
+	podSecurity, err := psapolicy.NewEvaluator(psapolicy.DefaultChecks(), nil)
+	return &Evaluator{mutator, validator, podSecurity}, err
+}
+
+// PodSecurityLevels returns the levels that a namespace's labels ask for. As in the API server, a label that cannot be
+// read counts as restricted.
+func PodSecurityLevels(namespace *corev1.Namespace) psa.Policy {
+	privileged := psa.LevelVersion{Level: psa.LevelPrivileged, Version: psa.LatestVersion()}
+	levels, _ := psa.PolicyToEvaluate(namespace.Labels, psa.Policy{Enforce: privileged, Audit: privileged, Warn: privileged})
+	return levels
+}
+
+// PodSecurity holds a pod to a level.
+func (e *Evaluator) PodSecurity(level psa.LevelVersion, pod *corev1.Pod) psapolicy.AggregateCheckResult {
+	return psapolicy.AggregateCheckResults(e.podSecurity.EvaluatePod(level, &pod.ObjectMeta, &pod.Spec))
 }
 
 // Verdict is what admission makes of a pod.
@@ -38,20 +58,7 @@ type Verdict struct {
 	Pod *corev1.Pod
 	// Refusals is empty if it would be admitted.
 	Refusals []string
-}
-
-// New compiles the policies.
-func New() (*Evaluator, error) {
-	defaults, err := compileMutating(policy.PodDefaults())
-	if err != nil {
-		return nil, err
-	}
-	rules, err := compileValidating(policy.Pods())
-	if err != nil {
-		return nil, err
-	}
-	podSecurity, err := psapolicy.NewEvaluator(psapolicy.DefaultChecks(), nil)
-	return &Evaluator{defaults, rules, podSecurity}, err
+	Warnings []string
 }
 
 // Pod gives the verdict on creating a pod in a namespace. A namespace without a state is one that Bulkhead has not
@@ -59,41 +66,33 @@ func New() (*Evaluator, error) {
 func (e *Evaluator) Pod(ctx context.Context, namespace *corev1.Namespace, pod *corev1.Pod) (Verdict, error) {
 	verdict := Verdict{Pod: pod.DeepCopy()}
 	verdict.Pod.Namespace = namespace.Name
-	verdict.Pod.SetGroupVersionKind(podKind)
+	verdict.Pod.SetGroupVersionKind(corev1.SchemeGroupVersion.WithKind("Pod"))
+	creation := func() Request { return Request{Attributes: Write(verdict.Pod, nil, Someone), Namespace: namespace} }
 
-	if state := grant.StateOf(&namespace.ObjectMeta); state != "" && state != v1alpha1.NamespaceExempt {
-		patched, err := e.defaults.patcher.Patch(e.defaults.compiler.CreateContext(ctx), patch.Request{
-			MatchedResource:     podResource,
-			VersionedAttributes: creation(verdict.Pod),
-			ObjectInterfaces:    admission.NewObjectInterfacesFromScheme(scheme.Scheme),
-			Namespace:           namespace,
-		}, celconfig.RuntimeCELCostBudget)
+	if grant.StateOf(&namespace.ObjectMeta) != "" {
+		mutated, err := e.Mutate(ctx, creation())
 		if err != nil {
 			verdict.Refusals = []string{"its defaults cannot be worked out: " + err.Error()}
 			return verdict, ctx.Err()
 		}
-		var ok bool
-		if verdict.Pod, ok = patched.(*corev1.Pod); !ok {
-			return Verdict{}, fmt.Errorf("defaulting a pod gave a %T", patched)
+		verdict.Pod = mutated.(*corev1.Pod)
+		violations, err := e.Validate(ctx, creation())
+		if err != nil {
+			return Verdict{}, err
 		}
-		result := e.rules.Validate(ctx, podResource, creation(verdict.Pod), nil, namespace, celconfig.RuntimeCELCostBudget, nil)
-		for _, decision := range result.Decisions {
-			if decision.Action == validating.ActionDeny {
-				verdict.Refusals = append(verdict.Refusals, decision.Message)
+		for _, violation := range violations {
+			if violation.Warning {
+				verdict.Warnings = append(verdict.Warnings, violation.Message)
+			} else {
+				verdict.Refusals = append(verdict.Refusals, violation.Message)
 			}
 		}
 	}
 
-	// A label that cannot be read counts as restricted, as it does in the API server.
-	levels, _ := psa.PolicyToEvaluate(namespace.Labels, psa.Policy{Enforce: psa.LevelVersion{Level: psa.LevelPrivileged, Version: psa.LatestVersion()}})
-	if result := psapolicy.AggregateCheckResults(e.podSecurity.EvaluatePod(levels.Enforce, &verdict.Pod.ObjectMeta, &verdict.Pod.Spec)); !result.Allowed {
+	level := PodSecurityLevels(namespace).Enforce
+	if result := e.PodSecurity(level, verdict.Pod); !result.Allowed {
 		verdict.Refusals = append(verdict.Refusals,
-			fmt.Sprintf("violates Pod Security %s: %s [%s]", levels.Enforce, result.ForbiddenReason(), v1alpha1.RulePodSecurity))
+			fmt.Sprintf("violates Pod Security %s: %s [%s]", level, result.ForbiddenReason(), v1alpha1.RulePodSecurity))
 	}
 	return verdict, ctx.Err()
-}
-
-func creation(pod *corev1.Pod) *admission.VersionedAttributes {
-	attributes := admission.NewAttributesRecord(pod, nil, podKind, pod.Namespace, pod.Name, podResource, "", admission.Create, nil, true, &user.DefaultInfo{Name: "someone"})
-	return &admission.VersionedAttributes{Attributes: attributes, VersionedKind: podKind, VersionedObject: admission.NewLazyObject(pod)}
 }

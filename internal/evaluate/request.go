@@ -1,0 +1,71 @@
+package evaluate
+
+import (
+	"context"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apiserver/pkg/admission"
+	"k8s.io/apiserver/pkg/authentication/user"
+	"k8s.io/apiserver/pkg/authorization/authorizer"
+)
+
+// Request is one request as admission sees it. Its objects may be typed or unstructured, and are never changed.
+type Request struct {
+	admission.Attributes
+	// Namespace holds the object. It is not read for a cluster-scoped object, be that a Namespace itself.
+	Namespace *corev1.Namespace
+	// Authorizer answers what policies ask of the user's rights. Without one, the user has none.
+	Authorizer authorizer.UnconditionalAuthorizer
+}
+
+// Object is a Kubernetes object that says what kind it is.
+type Object interface {
+	runtime.Object
+	metav1.Object
+}
+
+// Write returns the attributes of creating an object or, if old is not nil, of replacing that with it.
+func Write(object, old Object, requester user.Info) admission.Attributes {
+	kind := object.GetObjectKind().GroupVersionKind()
+	resource, _ := meta.UnsafeGuessKindToResource(kind) // right for every kind that a policy names
+	operation := admission.Create
+	if old != nil {
+		operation = admission.Update
+	}
+	return admission.NewAttributesRecord(object, old, kind, object.GetNamespace(), object.GetName(), resource, "", operation, nil, true, requester)
+}
+
+func (r Request) ofNamespace() bool {
+	return r.GetResource().GroupResource() == corev1.Resource("namespaces")
+}
+
+// namespaceObject is what policies read by that name.
+func (r Request) namespaceObject() *corev1.Namespace {
+	if r.ofNamespace() || r.GetNamespace() == "" {
+		return nil
+	}
+	return r.Namespace
+}
+
+var denyAll = authorizer.AuthorizerFunc(func(context.Context, authorizer.Attributes) (authorizer.Decision, string, error) {
+	return authorizer.DecisionNoOpinion, "", nil
+})
+
+func (r Request) authorizer() authorizer.UnconditionalAuthorizer {
+	if r.Authorizer == nil {
+		return denyAll
+	}
+	return r.Authorizer
+}
+
+func (r Request) versioned() *admission.VersionedAttributes {
+	return &admission.VersionedAttributes{
+		Attributes:         r.Attributes,
+		VersionedKind:      r.GetKind(),
+		VersionedObject:    admission.NewLazyObject(r.GetObject()),
+		VersionedOldObject: admission.NewLazyObject(r.GetOldObject()),
+	}
+}
