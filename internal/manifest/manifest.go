@@ -1,12 +1,9 @@
-// Package manifest reads Kubernetes objects from files.
+// Package manifest reads Kubernetes objects from files as kubectl does, and knows the line of every field.
 package manifest
 
 import (
-	"bufio"
 	"bytes"
-	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"path"
 
@@ -14,44 +11,33 @@ import (
 	"golang.org/x/text/transform"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/util/yaml"
 
 	"bulkhead.dev/bulkhead/internal/scheme"
 )
 
-// Text returns a file's content as UTF-8 with Unix line ends, however it was saved.
-func Text(data []byte) ([]byte, error) {
-	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
-	return bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")), err
+// Text returns a file's content as UTF-8 with Unix line ends, however it was saved. That may be the same memory.
+func Text(data []byte) (text []byte, err error) {
+	if text = data; len(data) > 0 && data[0] >= 0xEF { // the start of any byte order mark
+		text, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	}
+	if bytes.IndexByte(text, '\r') >= 0 {
+		text = bytes.ReplaceAll(bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")), []byte("\r"), []byte("\n"))
+	}
+	return text, err
 }
 
-// Parse reads the documents of a YAML or JSON file. The name is for errors.
+// Parse reads the objects of a YAML or JSON file, with the items of a List in its place. The name is for the error,
+// which is the file's first Problem.
 func Parse(name string, data []byte) ([]*unstructured.Unstructured, error) {
-	text, err := Text(data)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", name, err)
+	file := Read(name, data)
+	if len(file.Problems) > 0 {
+		return nil, file.Problems[0]
 	}
 	var objects []*unstructured.Unstructured
-	reader := yaml.NewYAMLReader(bufio.NewReader(bytes.NewReader(text)))
-	for number := 1; ; number++ {
-		document, err := reader.Read()
-		if errors.Is(err, io.EOF) {
-			return objects, nil
-		}
-		object := &unstructured.Unstructured{}
-		if err == nil {
-			err = yaml.UnmarshalStrict(document, &object.Object)
-		}
-		switch {
-		case err != nil:
-			return nil, fmt.Errorf("%s: document %d: %w", name, number, err)
-		case len(object.Object) == 0:
-		case object.GetAPIVersion() == "" || object.GetKind() == "":
-			return nil, fmt.Errorf("%s: document %d: apiVersion and kind are required", name, number)
-		default:
-			objects = append(objects, object)
-		}
+	for _, object := range file.Objects {
+		objects = append(objects, object.Unstructured())
 	}
+	return objects, nil
 }
 
 // ParseFS reads every .yaml file in a file system, in lexical order.
