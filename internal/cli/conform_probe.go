@@ -1,0 +1,38 @@
+package cli
+
+import (
+	"encoding/json"
+	"fmt"
+	"net"
+
+	"github.com/spf13/cobra"
+
+	"bulkhead.dev/bulkhead/internal/conform/probe"
+)
+
+// newConformProbeCommand is what the canary pods run. Bulkhead's image holds no other program.
+func newConformProbeCommand(a *app) *cobra.Command {
+	command := group("probe", "What the canary pods run",
+		&cobra.Command{
+			Use:   "serve",
+			Short: "Answer every request with an empty page",
+			Args:  cobra.NoArgs,
+			RunE: func(command *cobra.Command, _ []string) error {
+				listener, err := net.Listen("tcp", fmt.Sprintf(":%d", probe.Port))
+				if err != nil {
+					return err
+				}
+				return probe.Serve(command.Context(), listener)
+			},
+		},
+		&cobra.Command{
+			Use:   "look CONTROL [URL...]",
+			Short: "Print this process's uid_map, and how each URL answers once the first does",
+			Args:  cobra.MinimumNArgs(1),
+			RunE: func(command *cobra.Command, args []string) error {
+				return json.NewEncoder(a.out).Encode(probe.Look(command.Context(), args[0], args[1:]))
+			},
+		})
+	command.Hidden = true
+	return command
+}
