@@ -38,7 +38,7 @@ func Run(ctx context.Context, spec state.Spec, node state.Node) error {
 	if err := s.importImage(ctx); err != nil {
 		return err
 	}
-	go s.keepRunning(ctx, program.Kubelet,
+	go s.superviseKubelet(ctx, kubeletOrders(),
 		"--config="+kubeletConfigPath,
 		"--kubeconfig="+kubeconfigPath,
 		"--node-ip="+network.NodeAddress(node.Number).IP.String(),
@@ -79,13 +79,17 @@ func (s services) importImage(ctx context.Context) error {
 }
 
 func (s services) run(name string, args ...string) error {
-	cmd := exec.Command(s.spec.Programs[name], args...)
-	cmd.Env = []string{"PATH=" + searchPath(s.spec)}
-	child, err := s.family.Start(cmd, s.log(name))
+	child, err := s.start(name, args...)
 	if err != nil {
 		return err
 	}
 	return child.Wait()
+}
+
+func (s services) start(name string, args ...string) (*process.Child, error) {
+	cmd := exec.Command(s.spec.Programs[name], args...)
+	cmd.Env = []string{"PATH=" + searchPath(s.spec)}
+	return s.family.Start(cmd, s.log(name))
 }
 
 func (s services) log(name string) string {

@@ -25,7 +25,7 @@ func (c *Cache) build(ctx context.Context, m module, names []string, paths Paths
 	}
 	cgo := "CGO_ENABLED=0"
 	if m.seccomp {
-		if err := ensureLibseccomp(ctx, c.progress); err != nil {
+		if err := libseccomp.ensure(ctx, c.progress); err != nil {
 			return err
 		}
 		cgo = "CGO_ENABLED=1"

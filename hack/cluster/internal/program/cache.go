@@ -56,6 +56,12 @@ func findCheckout() (string, error) {
 func (c *Cache) Ensure(ctx context.Context, names ...string) (Paths, error) {
 	paths := Paths{}
 	for _, name := range names {
+		if name == Getsubids {
+			if err := c.ensureGetsubids(ctx, paths); err != nil {
+				return nil, err
+			}
+			continue
+		}
 		path, err := c.path(name)
 		if err != nil {
 			return nil, err

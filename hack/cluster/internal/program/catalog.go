@@ -28,6 +28,9 @@ const (
 	Helm              = "helm"
 )
 
+// Getsubids is not built: it comes with the distribution's shadow.
+const Getsubids = "getsubids"
+
 var (
 	// ForControlPlane is what every cluster needs.
 	ForControlPlane = []string{Etcd, APIServer, ControllerManager, Scheduler, Kubectl}

@@ -1,0 +1,67 @@
+package node
+
+import (
+	"context"
+	"log"
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
+
+	"bulkhead.dev/bulkhead/hack/cluster/internal/program"
+)
+
+// A node has no systemctl. These signals to its first process stand in for it.
+const (
+	stopKubelet  = syscall.SIGUSR1
+	startKubelet = syscall.SIGUSR2
+	// kubeletStopped exists from when kubelet has ended on such an order until it is ordered to start.
+	kubeletStopped = scratch + "/kubelet.stopped"
+)
+
+func kubeletOrders() <-chan os.Signal {
+	orders := make(chan os.Signal, 8)
+	signal.Notify(orders, stopKubelet, startKubelet)
+	return orders
+}
+
+// superviseKubelet is like keepRunning, but takes orders.
+func (s services) superviseKubelet(ctx context.Context, orders <-chan os.Signal, args ...string) {
+	for ctx.Err() == nil {
+		if s.runKubelet(orders, args) != stopKubelet {
+			continue
+		}
+		if err := os.WriteFile(kubeletStopped, nil, 0o644); err != nil {
+			log.Print(err)
+		}
+		for <-orders != startKubelet {
+			log.Print("kubelet is stopped already")
+		}
+		if err := os.Remove(kubeletStopped); err != nil {
+			log.Print(err)
+		}
+	}
+}
+
+// runKubelet returns a second after kubelet has exited, or with the order that cut that short.
+func (s services) runKubelet(orders <-chan os.Signal, args []string) os.Signal {
+	rested := make(chan struct{})
+	child, err := s.start(program.Kubelet, args...)
+	go func(err error) {
+		if err == nil {
+			err = child.Wait()
+		}
+		log.Printf("%s ended: %v", program.Kubelet, err)
+		time.Sleep(time.Second)
+		close(rested)
+	}(err)
+	select {
+	case <-rested:
+		return nil
+	case order := <-orders:
+		if err == nil {
+			child.Stop(0)
+		}
+		return order
+	}
+}
