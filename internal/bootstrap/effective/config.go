@@ -9,7 +9,6 @@ import (
 	"path"
 	"slices"
 	"strings"
-	"time"
 
 	"bulkhead.dev/bulkhead/api/v1alpha1"
 	"bulkhead.dev/bulkhead/internal/bootstrap/launch"
@@ -19,9 +18,6 @@ import (
 
 // Default is the Source of a value that nothing sets.
 const Default = "default"
-
-// startSlack covers the rounding of a process's start time, which the kernel gives in seconds.
-const startSlack = 2 * time.Second
 
 // Value is the effective value of a setting.
 type Value struct {
@@ -115,6 +111,21 @@ func (c *Config) Value(name string) Value {
 	return c.layered(setting)
 }
 
+// Files returns the configuration files, in the order that they apply. The error says why there may be others.
+func (c *Config) Files() ([]string, error) {
+	var files []string
+	err := c.Err
+	for _, document := range c.documents {
+		switch {
+		case path.IsAbs(document.source):
+			files = append(files, document.source)
+		case document.err != nil:
+			err = errors.Join(err, document.err)
+		}
+	}
+	return files, err
+}
+
 // Paths returns where on the machine the files are that a value names.
 func (c *Config) Paths(value Value) []string {
 	var paths []string
@@ -141,7 +152,7 @@ func (c *Config) layered(setting schema.Setting) Value {
 	}
 	for _, document := range c.documents {
 		value = document.apply(value, setting)
-		if !c.Started.IsZero() && document.modified.After(c.Started.Add(startSlack)) {
+		if machine.ChangedSince(c.Started, document.modified) {
 			value.Stale = document.source
 		}
 	}

@@ -17,6 +17,8 @@ type Launch struct {
 	Component v1alpha1.Component
 	// Origin is the process or the file that the arguments come from.
 	Origin string
+	// Program is the executable of a service, where that is known.
+	Program string
 	// Args follow the program's name. One that depends on an unknown variable has it as $(NAME).
 	Args []string
 	// Err says why Args are not known.
@@ -53,16 +55,21 @@ func (l Launch) OnMachine(name string) string {
 func Services(m machine.Machine) []Launch {
 	var launches []Launch
 	for _, component := range v1alpha1.Components() {
-		found := running(m, component)
-		if len(found) == 0 {
-			found = fromUnit(m, component)
-		}
-		if len(found) == 0 && component == v1alpha1.Kubelet {
-			found = fromKubeadmFiles(m)
-		}
-		launches = append(launches, found...)
+		launches = append(launches, Service(m, component)...)
 	}
 	return launches
+}
+
+// Service is like Services, for one component.
+func Service(m machine.Machine, component v1alpha1.Component) []Launch {
+	found := running(m, component)
+	if len(found) == 0 {
+		found = fromUnit(m, component)
+	}
+	if len(found) == 0 && component == v1alpha1.Kubelet {
+		found = fromKubeadmFiles(m)
+	}
+	return found
 }
 
 func running(m machine.Machine, component v1alpha1.Component) []Launch {
@@ -74,6 +81,7 @@ func running(m machine.Machine, component v1alpha1.Component) []Launch {
 		launches = append(launches, Launch{
 			Component:  component,
 			Origin:     fmt.Sprintf("process %d", process.PID),
+			Program:    process.Executable,
 			Args:       process.Command[1:],
 			Env:        process.Env,
 			EnvErr:     process.EnvErr,

@@ -162,6 +162,8 @@ func (s *service) launch(m machine.Machine, component v1alpha1.Component, origin
 	var found bool
 	if launch.Args, found = argsOf(component, command); !found {
 		launch.Err = fmt.Errorf("%s: %s is started through another program, so its flags can't be read", origin, component)
+	} else if program := command[len(command)-len(launch.Args)-1]; path.IsAbs(program) {
+		launch.Program = program
 	}
 	return launch
 }

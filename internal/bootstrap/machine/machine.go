@@ -32,15 +32,36 @@ type Process struct {
 	Env    []string
 	EnvErr error
 	UID    uint32
-	// Dir and Started are zero where they could not be read.
-	Dir     string
-	Started time.Time
+	// Executable, Dir and Started are zero where they could not be read.
+	Executable string
+	Dir        string
+	Started    time.Time
+}
+
+// startSlack covers the rounding of a process's start time, which the kernel gives in seconds.
+const startSlack = 2 * time.Second
+
+// ChangedSince reports whether a file was modified after a process started. One that is not running has no start.
+func ChangedSince(started, modified time.Time) bool {
+	return !started.IsZero() && modified.After(started.Add(startSlack))
 }
 
 // Stat follows symlinks.
 func (m Machine) Stat(name string) (fs.FileInfo, error) {
 	info, err := fs.Stat(m.Files, Relative(name))
 	return info, describe(name, err)
+}
+
+// IsLink reports whether a file is itself a symlink.
+func (m Machine) IsLink(name string) bool {
+	info, err := fs.Lstat(m.Files, Relative(name))
+	return err == nil && info.Mode()&fs.ModeSymlink != 0
+}
+
+// ReadBytes returns a file's content as it is.
+func (m Machine) ReadBytes(name string) ([]byte, error) {
+	data, err := fs.ReadFile(m.Files, Relative(name))
+	return data, describe(name, err)
 }
 
 // ReadText returns a file's content as UTF-8 with Unix line ends.
