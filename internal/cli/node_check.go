@@ -1,5 +1,122 @@
 package cli
 
-import "github.com/spf13/cobra"
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path"
+	"path/filepath"
+	"runtime"
 
-func newNodeCheckCommand(*app) *cobra.Command { return &cobra.Command{Use: "check", Hidden: true} }
+	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/util/version"
+
+	"bulkhead.dev/bulkhead/internal/host"
+	"bulkhead.dev/bulkhead/internal/userns"
+)
+
+// nodeChoice is the flags that say which node to work on, and what its files don't.
+type nodeChoice struct{ root, kubeletVersion, kubeletConfigDir string }
+
+func (c *nodeChoice) addFlags(command *cobra.Command) {
+	addRootFlag(command, &c.root)
+	command.Flags().StringVar(&c.kubeletVersion, "kubelet-version", "", "kubelet's version, such as 1.37.2 (default: on a live node, what kubelet says)")
+	command.Flags().StringVar(&c.kubeletConfigDir, "kubelet-config-dir", "", "The --config-dir that kubelet will be given, on a node that has not joined yet")
+}
+
+func (c *nodeChoice) options() (options userns.Options, err error) {
+	if c.kubeletVersion != "" {
+		if options.KubeletVersion, err = version.ParseGeneric(c.kubeletVersion); err != nil || options.KubeletVersion.Major() != 1 {
+			return options, fmt.Errorf("--kubelet-version %q is not a version such as 1.37.2", c.kubeletVersion)
+		}
+	}
+	if c.kubeletConfigDir != "" {
+		if options.KubeletConfigDir = path.Clean(c.kubeletConfigDir); !path.IsAbs(c.kubeletConfigDir) {
+			return options, fmt.Errorf("--kubelet-config-dir %q is not an absolute path, as the node will see it", c.kubeletConfigDir)
+		}
+	}
+	return options, nil
+}
+
+// open returns a root that the caller closes.
+func (c *nodeChoice) open() (*host.Root, error) {
+	root, err := openRoot(c.root)
+	if err != nil {
+		return nil, err
+	}
+	_, etcErr := os.Lstat(filepath.Join(c.root, "etc"))
+	_, varErr := os.Lstat(filepath.Join(c.root, "var"))
+	switch {
+	case root.Live() && runtime.GOOS != "linux":
+		err = errors.New("this machine is no Linux node; run this on one, or give a copy of one with --root")
+	case etcErr != nil && varErr != nil:
+		err = fmt.Errorf("--root %s is not a node's root directory: %w", c.root, etcErr)
+	default:
+		return root, nil
+	}
+	return nil, errors.Join(err, root.Close())
+}
+
+func newNodeCheckCommand(a *app) *cobra.Command {
+	var (
+		choice nodeChoice
+		strict bool
+	)
+	command := &cobra.Command{
+		Use:   "check",
+		Short: "Check that a node can run pods in user namespaces, and that its kubelet will start",
+		Long: "Check that a node can run pods in user namespaces, and that its kubelet will start.\n\n" +
+			"Each item is pass, warn, fail or unknown, and comes with what mends it. Nothing is changed.\n" +
+			"One that fails is a finding. With --strict, so is one that is unknown, as is whatever takes a live node under --root.",
+		Example: "  sudo bulkhead node check\n" +
+			"  bulkhead node check --root /mnt/image --kubelet-version 1.37.2\n" +
+			"  sudo bulkhead node check --strict && sudo systemctl restart kubelet",
+		Args: cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error {
+			report, err := choice.check(command.Context())
+			if err != nil {
+				return err
+			}
+			found := report.Failed > 0 || strict && report.Unknown > 0
+			return findingsIf(found, a.print(report, func(p *page) { describeNodeCheck(p, report) }))
+		},
+	}
+	choice.addFlags(command)
+	command.Flags().BoolVar(&strict, "strict", false, "Count what could not be measured as a finding")
+	return command
+}
+
+func (c *nodeChoice) check(ctx context.Context) (userns.Report, error) {
+	options, err := c.options()
+	if err != nil {
+		return userns.Report{}, err
+	}
+	root, err := c.open()
+	if err != nil {
+		return userns.Report{}, err
+	}
+	defer root.Close()
+	node, err := root.UserNamespaces(options)
+	if err == nil {
+		err = root.Probe(ctx, node)
+	}
+	if err != nil {
+		return userns.Report{}, err
+	}
+	return userns.Check(node), nil
+}
+
+func describeNodeCheck(p *page, report userns.Report) {
+	for _, item := range report.Items {
+		p.row(item.Outcome, item.ID, item.Detail)
+		if item.Fix != "" {
+			p.row("", "", "fix: "+item.Fix)
+		}
+	}
+	p.linef("")
+	p.linef("%d passed, %d warned, %d failed, %d unknown", report.Passed, report.Warned, report.Failed, report.Unknown)
+	if report.StopsKubelet() {
+		p.linef("kubelet will not start like this. If it is running, do not restart it or reboot until that is mended.")
+	}
+}

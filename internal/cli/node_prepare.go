@@ -1,5 +1,124 @@
 package cli
 
-import "github.com/spf13/cobra"
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
 
-func newNodePrepareCommand(*app) *cobra.Command { return &cobra.Command{Use: "prepare", Hidden: true} }
+	"github.com/spf13/cobra"
+
+	"bulkhead.dev/bulkhead/internal/userns"
+	"bulkhead.dev/bulkhead/internal/userns/prepare"
+)
+
+type nodePrepare struct {
+	nodeChoice
+	request prepare.Request
+	dryRun  bool
+}
+
+type preparedNode struct {
+	// DryRun says that the steps were not taken.
+	DryRun        bool `json:"dryRun"`
+	*prepare.Plan `json:",inline"`
+}
+
+func newNodePrepareCommand(a *app) *cobra.Command {
+	var c nodePrepare
+	command := &cobra.Command{
+		Use:   "prepare",
+		Short: "Give a node's kubelet a range of IDs of its own, and set how many each pod gets",
+		Long: "Give a node's kubelet a range of IDs of its own, and set how many each pod gets.\n\n" +
+			"It writes /etc/subuid, /etc/subgid, the kubelet user and kubelet's settings, under shadow's locks, and keeps\n" +
+			"each old file as FILE-. Kubelet can start after every step. Run again, it changes nothing. It restarts nothing.\n" +
+			"A change that would stop kubelet is refused, which is a finding.",
+		Example: "  sudo bulkhead node prepare --dry-run\n" +
+			"  sudo bulkhead node prepare --ids-per-pod 1048576 && sudo systemctl restart kubelet\n" +
+			"  sudo bulkhead node prepare --root /mnt/image --kubelet-version 1.37.2",
+		Args: cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error {
+			for name, value := range map[string]int64{"ids-per-pod": c.request.IDsPerPod, "max-pods": c.request.MaxPods} {
+				if value == 0 && command.Flags().Changed(name) {
+					return fmt.Errorf("--%s is 0; leave it out to keep what kubelet has", name)
+				}
+			}
+			options, err := c.options()
+			if err = errors.Join(err, c.request.Validate()); err != nil {
+				return err
+			}
+			return c.run(command.Context(), a, options)
+		},
+	}
+	c.addFlags(command)
+	command.Flags().Int64Var(&c.request.IDsPerPod, "ids-per-pod", 0, "How many IDs each pod gets, a multiple of 65536 (default: what kubelet has)")
+	command.Flags().Int64Var(&c.request.MaxPods, "max-pods", 0, "Set kubelet's maxPods, which the range must hold (default: what kubelet has)")
+	command.Flags().BoolVar(&c.dryRun, "dry-run", false, "Say what would change, and change nothing")
+	return command
+}
+
+func (c *nodePrepare) run(ctx context.Context, a *app, options userns.Options) error {
+	root, err := c.open()
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+
+	prepared := preparedNode{DryRun: c.dryRun}
+	var taken []prepare.Step
+	if c.dryRun {
+		prepared.Plan, err = root.PlanUserNamespaces(ctx, options, c.request)
+	} else {
+		prepared.Plan, err = root.PrepareUserNamespaces(ctx, options, c.request, func(step prepare.Step) { taken = append(taken, step) })
+	}
+	if errors.Is(err, fs.ErrPermission) {
+		err = fmt.Errorf("%w; run this as root", err)
+	}
+	if err != nil {
+		for _, step := range taken {
+			a.notef("changed %s: %s", step.Path, step.Change)
+		}
+		if len(taken) > 0 {
+			err = fmt.Errorf("%w\nkubelet can start if it could before. Run the same command again to finish", err)
+		}
+		return err
+	}
+	return findingsIf(prepared.Refusal != nil, a.print(prepared, func(p *page) { prepared.describe(p, root.Live()) }))
+}
+
+func (n preparedNode) describe(p *page, live bool) {
+	if refusal := n.Refusal; refusal != nil {
+		p.linef("Refused, and nothing was changed: %s", refusal.Reason)
+		for _, clash := range refusal.Pods {
+			p.linef("  pod %s %s", clash.Pod, clash.Problem)
+			p.linef("    %s", clash.Record)
+		}
+		p.linef("fix: %s", refusal.Fix)
+		return
+	}
+	changed, has := "changed", "has"
+	if n.DryRun && len(n.Steps) > 0 {
+		changed, has = "would change", "would have"
+	}
+	for _, step := range n.Steps {
+		p.row(changed, step.Path, step.Change)
+	}
+	if len(n.Steps) == 0 {
+		p.linef("Nothing to change.")
+	}
+	p.linef("")
+	p.linef("kubelet %s the range %s, which holds %d pods of %d IDs. maxPods is %d.",
+		has, n.Range, n.Range.Count/uint64(n.IDsPerPod), n.IDsPerPod, n.MaxPods)
+	switch {
+	case len(n.Restart) == 0:
+	case n.DryRun:
+		p.linef("It would have to be restarted.")
+	case live:
+		p.linef("Restart it now, before it gives another pod IDs by its old settings: %s", userns.RestartKubelet)
+	default:
+		p.linef("It reads this when it starts. If it is running, restart it now: %s", userns.RestartKubelet)
+	}
+	for _, note := range n.Notes {
+		p.linef("Note: %s", note)
+	}
+}

@@ -1,10 +1,12 @@
 package host
 
 import (
+	"cmp"
 	"fmt"
 	"path"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/prometheus/procfs"
@@ -40,7 +42,8 @@ func (r *Root) processes(programs []string) ([]machine.Process, error) {
 		}
 		status, _ := p.NewStatus()
 		if len(status.NSpids) <= 1 {
-			processes = append(processes, describe(p, command, uint32(status.UIDs[1])))
+			// Someone who runs a setuid program is not root.
+			processes = append(processes, describe(p, command, uint32(cmp.Or(status.UIDs[1], status.UIDs[0]))))
 		}
 	}
 	return processes, nil
@@ -52,6 +55,8 @@ func describe(p procfs.Proc, command []string, uid uint32) machine.Process {
 	if process.Env, err = p.Environ(); err != nil {
 		process.EnvErr = fmt.Errorf("the environment of process %d can't be read: %w", p.PID, err)
 	}
+	executable, _ := p.Executable() // only root may know
+	process.Executable = strings.TrimSuffix(executable, " (deleted)")
 	process.Dir, _ = p.Cwd() // only a relative path needs it
 	if stat, err := p.Stat(); err == nil {
 		if seconds, err := stat.StartTime(); err == nil {

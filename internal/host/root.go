@@ -7,6 +7,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"path"
 	"path/filepath"
 
 	securejoin "github.com/cyphar/filepath-securejoin"
@@ -112,6 +113,22 @@ func (f files) Stat(name string) (fs.FileInfo, error) {
 		return nil, err
 	}
 	return ownedInfo{info}, nil
+}
+
+func (f files) Lstat(name string) (fs.FileInfo, error) {
+	dir, err := f.resolve(path.Dir(name))
+	if err != nil {
+		return nil, err
+	}
+	return f.root.Lstat(filepath.Join(dir, path.Base(name)))
+}
+
+func (f files) ReadLink(name string) (string, error) {
+	dir, err := f.resolve(path.Dir(name))
+	if err != nil {
+		return "", err
+	}
+	return f.root.Readlink(filepath.Join(dir, path.Base(name)))
 }
 
 func (f files) Open(name string) (fs.File, error) {

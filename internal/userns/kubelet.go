@@ -1,0 +1,147 @@
+package userns
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/version"
+
+	"bulkhead.dev/bulkhead/api/v1alpha1"
+	"bulkhead.dev/bulkhead/internal/bootstrap/effective"
+	"bulkhead.dev/bulkhead/internal/bootstrap/launch"
+	"bulkhead.dev/bulkhead/internal/bootstrap/machine"
+)
+
+// KubeadmConfigPath is where kubelet's configuration is unless something says otherwise.
+const KubeadmConfigPath = "/var/lib/kubelet/config.yaml"
+
+// The fields of a KubeletConfiguration that decide how many IDs it takes.
+const (
+	IDsPerPodField = "userNamespaces.idsPerPod"
+	MaxPodsField   = "maxPods"
+)
+
+// Kubelet is how kubelet will next start.
+type Kubelet struct {
+	// Version is nil where it is not known.
+	Version *version.Version
+	// Program is its executable, where that is known.
+	Program string
+	// Started is zero unless it is running.
+	Started time.Time
+	// Err says why its settings are not known.
+	Err error
+
+	IDsPerPod, MaxPods Setting
+	// Files are its configuration files, in the order that they apply. ConfigDir holds the drop-ins among them.
+	Files     []ConfigFile
+	ConfigDir string
+	// GateOff reports that the feature gate UserNamespacesSupport is switched off.
+	GateOff bool
+	// NonRoot reports that it runs as a user who must go on existing.
+	NonRoot bool
+
+	RootDir, PodLogsDir, RuntimeEndpoint string
+
+	// Env is its environment, unless envErr says why that is not known.
+	Env    []string
+	envErr error
+}
+
+// Setting is a number, and the flag or file that it comes from.
+type Setting struct {
+	Value  int64
+	Source string
+}
+
+// Unconfigured reports whether kubelet's configuration has yet to be written, as on a node that has not joined.
+func (k Kubelet) Unconfigured() bool { return len(k.Files) > 0 && k.Files[0].Absent }
+
+func readKubelet(m machine.Machine, options Options) Kubelet {
+	l := findKubelet(m)
+	k := Kubelet{Version: options.KubeletVersion, Program: l.Program, Started: l.Started, NonRoot: l.NonRootUID != 0, Env: l.Env, envErr: l.EnvErr}
+	if dir := options.KubeletConfigDir; dir != "" && l.Started.IsZero() {
+		k.ConfigDir = dir
+		if _, err := m.Stat(dir); !machine.Absent(err) {
+			l.Args = append(slices.Clone(l.Args), "--config-dir="+dir)
+		}
+	}
+	config := effective.Load(m, l)
+	pathOf := func(name string) string { return cmp.Or(config.Paths(config.Value(name))...) }
+	k.ConfigDir = cmp.Or(k.ConfigDir, pathOf("config-dir"))
+	k.RootDir = cmp.Or(pathOf("root-dir"), "/var/lib/kubelet")
+	k.PodLogsDir = cmp.Or(pathOf("podLogsDir"), "/var/log/pods")
+	k.RuntimeEndpoint = config.Value("containerRuntimeEndpoint").Text()
+	k.GateOff = slices.Contains(config.Value("featureGates").Items, "UserNamespacesSupport=false")
+
+	names, err := config.Files()
+	for _, name := range names {
+		file := parseConfigFile(ReadFile(m, name))
+		k.Files, err = append(k.Files, file), errors.Join(err, file.Err)
+	}
+	if k.Unconfigured() && !k.Started.IsZero() {
+		err = errors.Join(err, fmt.Errorf("kubelet is running, but its %s is not visible from here", k.Files[0].Path))
+	}
+	k.Err = err
+	k.IDsPerPod = k.number(config.Value(IDsPerPodField), v1alpha1.DefaultIDsPerPod)
+	k.MaxPods = k.number(config.Value(MaxPodsField), 110)
+	return k
+}
+
+// Daemons returns root's processes of a program. Anyone can give a process that name, and must not thereby have root
+// run a program or write a file of their choosing.
+func Daemons(m machine.Machine, program string) []machine.Process {
+	return slices.DeleteFunc(slices.Clone(m.Processes), func(p machine.Process) bool {
+		return p.UID != 0 || path.Base(p.Command[0]) != program || p.Executable != "" && !strings.Contains(path.Base(p.Executable), program)
+	})
+}
+
+func findKubelet(m machine.Machine) launch.Launch {
+	m.Processes = Daemons(m, "kubelet")
+	if found := launch.Service(m, v1alpha1.Kubelet); len(found) > 0 {
+		return found[0]
+	}
+	return launch.Launch{Component: v1alpha1.Kubelet, Args: []string{"--config=" + KubeadmConfigPath}}
+}
+
+func (k *Kubelet) number(value effective.Value, byDefault int64) Setting {
+	if value.Err == nil && len(value.Items) > 0 {
+		var number int64
+		if number, value.Err = strconv.ParseInt(value.Text(), 10, 64); value.Err == nil {
+			return Setting{number, value.Source}
+		}
+	}
+	if value.Err != nil && !machine.Absent(value.Err) && k.Err == nil {
+		k.Err = value.Err
+	}
+	return Setting{byDefault, effective.Default}
+}
+
+// idsPerPod is how many IDs kubelet really gives a pod.
+func (k Kubelet) idsPerPod() int64 {
+	if k.IgnoresIDsPerPod() {
+		return v1alpha1.DefaultIDsPerPod
+	}
+	return k.IDsPerPod.Value
+}
+
+// settled reports whether kubelet gets as far as looking at its IDs, with settings that are known.
+func (k Kubelet) settled() bool {
+	return k.Err == nil && ValidateIDsPerPod(k.IDsPerPod.Value) == nil && k.MaxPods.Value >= 0 &&
+		!slices.ContainsFunc(k.Files, func(f ConfigFile) bool { return f.Refusal != nil })
+}
+
+// ValidateIDsPerPod says why kubelet would refuse a value.
+func ValidateIDsPerPod(ids int64) error {
+	const unit = v1alpha1.DefaultIDsPerPod
+	if ids < unit || ids%unit != 0 || ids >= 1<<32 {
+		return fmt.Errorf("%d is not a multiple of %d between %d and 2^32", ids, unit, unit)
+	}
+	return nil
+}

@@ -1,0 +1,123 @@
+package prepare
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"io"
+	"strconv"
+
+	jsonpatch "github.com/evanphx/json-patch/v5"
+	yamlv3 "go.yaml.in/yaml/v3"
+	"sigs.k8s.io/yaml"
+
+	"bulkhead.dev/bulkhead/internal/manifest"
+	"bulkhead.dev/bulkhead/internal/userns"
+)
+
+const emptyConfig = "apiVersion: " + userns.ConfigAPIVersion + "\nkind: " + userns.ConfigKind + "\n"
+
+// settings are the fields of a KubeletConfiguration that are ever changed.
+type settings struct {
+	MaxPods        int64 `json:"maxPods,omitzero"`
+	UserNamespaces struct {
+		IDsPerPod int64 `json:"idsPerPod"`
+	} `json:"userNamespaces,omitzero"`
+}
+
+// mentions reports whether a file sets, or resets with a null, what is to change.
+func mentions(content []byte, change Request) bool {
+	var fields map[string]any
+	_ = yaml.Unmarshal(content, &fields) // it has been read before
+	_, pods := fields[userns.MaxPodsField]
+	_, ids := fields["userNamespaces"]
+	return pods && change.MaxPods != 0 || ids && change.IDsPerPod != 0
+}
+
+// editConfig changes the settings that are not zero. JSON stays JSON, and YAML keeps its order and comments.
+func editConfig(content []byte, change Request) ([]byte, error) {
+	if len(content) == 0 {
+		content = []byte(emptyConfig)
+	}
+	text, err := manifest.Text(content)
+	if err != nil {
+		return nil, err
+	}
+	want, err := patched(text, change)
+	if err != nil {
+		return nil, err
+	}
+	if json.Valid(text) {
+		var indented bytes.Buffer
+		err := json.Indent(&indented, want, "", "    ")
+		return append(indented.Bytes(), '\n'), err
+	}
+	edited, err := editYAML(text, change)
+	if err != nil {
+		return nil, err
+	}
+	// An anchor could carry the change to another field.
+	if got, err := yaml.YAMLToJSON(edited); err != nil || !jsonpatch.Equal(got, want) {
+		return nil, errors.New("that would change other fields too")
+	}
+	return edited, nil
+}
+
+// patched returns, as JSON, what kubelet should read afterwards.
+func patched(text []byte, change Request) ([]byte, error) {
+	fields := settings{MaxPods: change.MaxPods}
+	fields.UserNamespaces.IDsPerPod = change.IDsPerPod
+	patch, err := json.Marshal(fields)
+	if err == nil && !json.Valid(text) {
+		text, err = yaml.YAMLToJSON(text)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return jsonpatch.MergePatch(text, patch)
+}
+
+func editYAML(text []byte, change Request) ([]byte, error) {
+	var edited bytes.Buffer
+	decoder, encoder := yamlv3.NewDecoder(bytes.NewReader(text)), yamlv3.NewEncoder(&edited)
+	encoder.SetIndent(2)
+	encoder.CompactSeqIndent() // as kubeadm writes lists
+	for first := true; ; first = false {
+		var document yamlv3.Node
+		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
+			err = encoder.Close()
+			return edited.Bytes(), err
+		} else if err != nil {
+			return nil, err
+		}
+		if first { // kubelet reads no other
+			setNumber(document.Content[0], change.MaxPods, userns.MaxPodsField)
+			setNumber(document.Content[0], change.IDsPerPod, "userNamespaces", "idsPerPod")
+		}
+		if err := encoder.Encode(&document); err != nil {
+			return nil, err
+		}
+	}
+}
+
+// setNumber sets the field at a path, and makes the mappings that lead to it.
+func setNumber(node *yamlv3.Node, value int64, keys ...string) {
+	switch {
+	case value == 0:
+		return
+	case len(keys) == 0:
+		node.Kind, node.Tag, node.Style, node.Alias, node.Value = yamlv3.ScalarNode, "!!int", 0, nil, strconv.FormatInt(value, 10)
+		return
+	case node.Kind != yamlv3.MappingNode:
+		node.Kind, node.Tag, node.Style, node.Alias, node.Value = yamlv3.MappingNode, "!!map", 0, nil, ""
+	}
+	for at := len(node.Content) - 2; at >= 0; at -= 2 { // of two, the last counts
+		if node.Content[at].Value == keys[0] {
+			setNumber(node.Content[at+1], value, keys[1:]...)
+			return
+		}
+	}
+	child := &yamlv3.Node{}
+	node.Content = append(node.Content, &yamlv3.Node{Kind: yamlv3.ScalarNode, Tag: "!!str", Value: keys[0]}, child)
+	setNumber(child, value, keys[1:]...)
+}
