@@ -105,12 +105,13 @@ type Quota struct {
 	// +kubebuilder:validation:MinProperties=1
 	// +kubebuilder:validation:MaxProperties=32
 	// +kubebuilder:validation:XValidation:rule="self.all(k, k.matches('^((requests[.]|limits[.])?(cpu|memory|ephemeral-storage)|requests[.]storage|(requests[.])?hugepages-[0-9A-Za-z]+|pods|services([.]nodeports|[.]loadbalancers)?|replicationcontrollers|resourcequotas|secrets|configmaps|persistentvolumeclaims|[a-z0-9][-a-z0-9.]*/[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)$'))",message="every key must be a resource that a ResourceQuota takes, such as requests.cpu, pods or count/jobs.batch"
+	// +kubebuilder:validation:XValidation:rule="self.all(k, !k.startsWith('bulkhead.dev/') && !k.startsWith('limits.bulkhead.dev/'))",message="a quota counts Bulkhead's resources only as requests, such as requests.bulkhead.dev/wide-pod"
 	Hard corev1.ResourceList `json:"hard"`
 }
 
 // UserNamespaceLimits limits user IDs.
 type UserNamespaceLimits struct {
-	// MaxIDsPerPod keeps the tenant off every pool whose idsPerPod is larger.
+	// MaxIDsPerPod keeps the tenant off every pool whose idsPerPod is larger, or that shares a node with one.
 	// +kubebuilder:validation:Minimum=65536
 	MaxIDsPerPod int64 `json:"maxIDsPerPod"`
 }

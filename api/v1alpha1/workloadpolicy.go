@@ -72,6 +72,21 @@ type PodSecurity struct {
 // UserNamespacePolicy says which pods get hostUsers: false.
 type UserNamespacePolicy struct {
 	Mode UserNamespaceMode `json:"mode"`
+	// AllowRoot lets a container in a user namespace run as root under Pod Security's restricted level, as that level
+	// does by itself from v1.35. Without it, such a container must be non-root like any other.
+	// +optional
+	AllowRoot bool `json:"allowRoot,omitempty"`
+	// UnsupportedStorageClasses lists the classes whose volumes cannot be ID-mapped, such as those on NFS.
+	// +kubebuilder:validation:MaxItems=32
+	// +listType=set
+	// +optional
+	UnsupportedStorageClasses []PrefixPattern `json:"unsupportedStorageClasses,omitempty"`
+	// UnsupportedRuntimeClasses lists the classes that have no user namespaces. A class whose handler says so on every
+	// node that has it need not be listed.
+	// +kubebuilder:validation:MaxItems=32
+	// +listType=set
+	// +optional
+	UnsupportedRuntimeClasses []PrefixPattern `json:"unsupportedRuntimeClasses,omitempty"`
 }
 
 // UserNamespaceMode is how firmly user namespaces are applied.
@@ -82,7 +97,7 @@ type UserNamespaceMode string
 const (
 	// UserNamespacesOff leaves pods alone. Quote it in YAML, which reads a bare off as false.
 	UserNamespacesOff UserNamespaceMode = "off"
-	// UserNamespacesDefault sets hostUsers: false where it is unset and can work.
+	// UserNamespacesDefault sets hostUsers: false where it is unset and can work, and warns where it cannot.
 	UserNamespacesDefault UserNamespaceMode = "default"
 	// UserNamespacesRequire does the same, and refuses every pod that is left without.
 	UserNamespacesRequire UserNamespaceMode = "require"

@@ -9,6 +9,7 @@ import (
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
+	nodev1 "k8s.io/api/node/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	schedulingv1 "k8s.io/api/scheduling/v1"
 	storagev1 "k8s.io/api/storage/v1"
@@ -25,6 +26,7 @@ import (
 	"bulkhead.dev/bulkhead/internal/plan"
 	"bulkhead.dev/bulkhead/internal/record"
 	"bulkhead.dev/bulkhead/internal/survey"
+	"bulkhead.dev/bulkhead/internal/tenancy"
 )
 
 var (
@@ -50,8 +52,9 @@ type planner struct{ *env }
 func setUpPlanner(manager ctrl.Manager, e *env) error {
 	b := newController(manager, "planner", 1).
 		Watches(&corev1.Node{}, enqueueWhole(briefly), nodeChanges).
+		Watches(&v1alpha1.Pool{}, enqueueWhole(0), onChangeOf(tenancy.CountsPodIPs)).
 		WatchesMetadata(crdMetadata(), enqueueWhole(briefly))
-	for _, kind := range []client.Object{&schedulingv1.PriorityClass{}, &storagev1.StorageClass{}, &networkingv1.IngressClass{}} {
+	for _, kind := range []client.Object{&schedulingv1.PriorityClass{}, &storagev1.StorageClass{}, &networkingv1.IngressClass{}, &nodev1.RuntimeClass{}} {
 		b = b.Watches(kind, enqueueWhole(0))
 	}
 	for _, kind := range configurationKinds() {

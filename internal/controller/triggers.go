@@ -124,9 +124,19 @@ var (
 	nodeChanges = builder.WithPredicates(predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool {
 		before, wasNode := e.ObjectOld.(*corev1.Node)
 		after, isNode := e.ObjectNew.(*corev1.Node)
-		return !wasNode || !isNode || !maps.Equal(before.Labels, after.Labels) || !equality.Semantic.DeepEqual(before.Spec, after.Spec)
+		return !wasNode || !isNode || !maps.Equal(before.Labels, after.Labels) || !equality.Semantic.DeepEqual(before.Spec, after.Spec) ||
+			!equality.Semantic.DeepEqual(before.Status.RuntimeHandlers, after.Status.RuntimeHandlers)
 	}})
 )
+
+// onChangeOf ignores the updates that leave one part of an object as it was.
+func onChangeOf[O client.Object, P any](part func(O) P) builder.Predicates {
+	return builder.WithPredicates(predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool {
+		before, was := e.ObjectOld.(O)
+		after, is := e.ObjectNew.(O)
+		return !was || !is || !equality.Semantic.DeepEqual(part(before), part(after))
+	}})
+}
 
 // retryIfStale does not log a write that lost to a newer one, or whose object or namespace is on its way out.
 func retryIfStale(err error) (reconcile.Result, error) {

@@ -20,7 +20,7 @@ func Bridge(from, to Grant) (Grant, bool) {
 	bridge := from
 	bridge.Lists = maps.Clone(from.Lists)
 	if !from.defaultsHostUsers() && to.defaultsHostUsers() {
-		bridge.UserNamespaces = v1alpha1.UserNamespacesDefault
+		bridge.UserNamespaces, bridge.UserNamespaceSettings = v1alpha1.UserNamespacesDefault, to.UserNamespaceSettings
 	}
 	if !from.avoidsControlPlane() && to.avoidsControlPlane() {
 		bridge.Forbidden = append(slices.Clone(from.Forbidden), AvoidControlPlane)

@@ -23,11 +23,19 @@ type Grant struct {
 
 	PodSecurity    *v1alpha1.PodSecurity
 	UserNamespaces v1alpha1.UserNamespaceMode
+	// UserNamespaceSettings count only in the modes default and require.
+	UserNamespaceSettings UserNamespaceSettings
 	// Placement is nil where pods may run on any node.
 	Placement *Placement
 	// Forbidden lists the rules in force that have no settings.
 	Forbidden []v1alpha1.RuleID
 	Lists     map[v1alpha1.RuleID]List
+}
+
+// UserNamespaceSettings are those of a v1alpha1.UserNamespacePolicy.
+type UserNamespaceSettings struct {
+	AllowRoot                               bool
+	UnsupportedStorage, UnsupportedRuntimes []string
 }
 
 // List is an allow-list.
@@ -64,8 +72,13 @@ func (g Grant) annotations() map[string]string {
 	if g.Cordoned {
 		annotations[CordonedKey] = "true"
 	}
-	if g.UserNamespaces != v1alpha1.UserNamespacesOff {
-		setIfAny(Key(v1alpha1.RuleUserNamespaces), string(g.UserNamespaces))
+	if g.defaultsHostUsers() {
+		annotations[Key(v1alpha1.RuleUserNamespaces)] = string(g.UserNamespaces)
+		setIfAny(UnsupportedStorageKey, strings.Join(g.UserNamespaceSettings.UnsupportedStorage, ","))
+		setIfAny(UnsupportedRuntimesKey, strings.Join(g.UserNamespaceSettings.UnsupportedRuntimes, ","))
+		if g.UserNamespaceSettings.AllowRoot {
+			annotations[AllowRootKey] = "true"
+		}
 	}
 	for _, rule := range g.Forbidden {
 		annotations[Key(rule)] = "forbidden"
@@ -91,7 +104,12 @@ func Read(namespace *metav1.ObjectMeta) Grant {
 		Tenant:         annotations[TenantKey],
 		Cordoned:       annotations[CordonedKey] != "",
 		UserNamespaces: v1alpha1.UserNamespaceMode(annotations[Key(v1alpha1.RuleUserNamespaces)]),
-		Placement:      decodePlacement(annotations),
+		UserNamespaceSettings: UserNamespaceSettings{
+			AllowRoot:           annotations[AllowRootKey] != "",
+			UnsupportedStorage:  split(annotations[UnsupportedStorageKey], ","),
+			UnsupportedRuntimes: split(annotations[UnsupportedRuntimesKey], ","),
+		},
+		Placement: decodePlacement(annotations),
 	}
 	if floor, ok := annotations[Key(v1alpha1.RulePodSecurity)]; ok {
 		g.PodSecurity = new(parsePodSecurity(floor))

@@ -33,6 +33,21 @@ const (
 	PoolDefaultsKey = Prefix + "pools.default"
 	// PoolKeysKey lists the label keys by which a pod names a pool, be it allowed or not.
 	PoolKeysKey = Prefix + "pools.keys"
+	// PoolIDsKey has how many user IDs each pool gives a pod. It is absent if none is wide.
+	PoolIDsKey = Prefix + "pools.ids"
+	// MaxIDsKey has the tenant's maxIDsPerPod. It only explains a refusal: wider pools are not in the grant.
+	MaxIDsKey = Prefix + "pools.max-ids"
+	// CountWidePodsKey is present if a quota caps the pods in wide pools.
+	CountWidePodsKey = Prefix + "pools.count-wide-pods"
+	// CountPodIPsKey names the pools whose pods request their address.
+	CountPodIPsKey = Prefix + "pools.count-pod-ips"
+)
+
+// The annotations that spell out Key(RuleUserNamespaces), which has only the mode.
+const (
+	AllowRootKey           = Prefix + "user-namespaces.allow-root"
+	UnsupportedStorageKey  = Prefix + "user-namespaces.unsupported-storage"
+	UnsupportedRuntimesKey = Prefix + "user-namespaces.unsupported-runtimes"
 )
 
 // ownPodSecurityKey keeps the Pod Security labels that a namespace would have without a grant.

@@ -2,6 +2,7 @@ package grant
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -15,6 +16,10 @@ type Placement struct {
 	Pools []Pool
 	// Keys are the label keys by which a pod names a pool, be it allowed or not.
 	Keys []string
+	// MaxIDs is the most user IDs that a pod may have, or 0.
+	MaxIDs int64
+	// CountWidePods has each pod in a wide pool request v1alpha1.ResourceWidePod.
+	CountWidePods bool
 }
 
 // Pool is a pool that pods may use.
@@ -23,7 +28,14 @@ type Pool struct {
 	Selector    labels.Set
 	Tolerations []v1alpha1.Toleration
 	Default     bool
+	// WideIDs is how many user IDs a pod gets there, or 0 for the usual number.
+	WideIDs int64
+	// CountPodIPs has each pod there request v1alpha1.ResourcePodIP.
+	CountPodIPs bool
 }
+
+// Wide reports whether pods get more than the usual number of user IDs.
+func (p Pool) Wide() bool { return p.WideIDs > 0 }
 
 // Contains reports whether a node is in one of the pools.
 func (p *Placement) Contains(nodeLabels map[string]string) bool {
@@ -42,12 +54,16 @@ func (p *Placement) Names() []string {
 }
 
 func (p *Placement) encode(annotations map[string]string) {
-	var selectors, tolerations, defaults []string
+	var selectors, tolerations, defaults, ids, counted []string
 	for _, pool := range p.Pools {
 		selectors = append(selectors, pool.Selector.String())
 		tolerations = append(tolerations, encodeTolerations(pool.Tolerations))
 		if pool.Default {
 			defaults = append(defaults, pool.Selector.String())
+		}
+		ids = append(ids, strconv.FormatInt(max(pool.WideIDs, v1alpha1.DefaultIDsPerPod), 10))
+		if pool.CountPodIPs {
+			counted = append(counted, pool.Name)
 		}
 	}
 	annotations[Key(v1alpha1.RulePools)] = strings.Join(p.Names(), ";")
@@ -55,6 +71,18 @@ func (p *Placement) encode(annotations map[string]string) {
 	annotations[PoolTolerationsKey] = strings.Join(tolerations, ";")
 	annotations[PoolDefaultsKey] = strings.Join(defaults, ";")
 	annotations[PoolKeysKey] = strings.Join(p.Keys, ",")
+	if slices.ContainsFunc(p.Pools, Pool.Wide) {
+		annotations[PoolIDsKey] = strings.Join(ids, ";")
+	}
+	if p.MaxIDs > 0 {
+		annotations[MaxIDsKey] = strconv.FormatInt(p.MaxIDs, 10)
+	}
+	if p.CountWidePods {
+		annotations[CountWidePodsKey] = "true"
+	}
+	if len(counted) > 0 {
+		annotations[CountPodIPsKey] = strings.Join(counted, ";")
+	}
 }
 
 func decodePlacement(annotations map[string]string) *Placement {
@@ -62,7 +90,8 @@ func decodePlacement(annotations map[string]string) *Placement {
 	if !ok {
 		return nil
 	}
-	placement := &Placement{Keys: split(annotations[PoolKeysKey], ",")}
+	placement := &Placement{Keys: split(annotations[PoolKeysKey], ","), MaxIDs: number(annotations[MaxIDsKey]), CountWidePods: annotations[CountWidePodsKey] != ""}
+	ids, counted := split(annotations[PoolIDsKey], ";"), split(annotations[CountPodIPsKey], ";")
 	names := split(joined, ";")
 	selectors := strings.Split(annotations[PoolSelectorsKey], ";")
 	tolerations := strings.Split(annotations[PoolTolerationsKey], ";")
@@ -72,10 +101,22 @@ func decodePlacement(annotations map[string]string) *Placement {
 		if err != nil || len(selector) == 0 {
 			continue // an unreadable pool allows no node
 		}
-		placement.Pools = append(placement.Pools,
-			Pool{names[i], selector, decodeTolerations(tolerations[i]), slices.Contains(defaults, selectors[i])})
+		pool := Pool{
+			Name: names[i], Selector: selector, Tolerations: decodeTolerations(tolerations[i]),
+			Default: slices.Contains(defaults, selectors[i]), CountPodIPs: slices.Contains(counted, names[i]),
+		}
+		if i < len(ids) && number(ids[i]) > v1alpha1.DefaultIDsPerPod {
+			pool.WideIDs = number(ids[i])
+		}
+		placement.Pools = append(placement.Pools, pool)
 	}
 	return placement
+}
+
+// number reads what is absent as 0.
+func number(text string) int64 {
+	value, _ := strconv.ParseInt(text, 10, 64)
+	return value
 }
 
 func encodeTolerations(tolerations []v1alpha1.Toleration) string {

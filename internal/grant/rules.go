@@ -23,8 +23,9 @@ var listRules = []v1alpha1.RuleID{
 // Impose puts a WorkloadPolicy's rules in force.
 func (g *Grant) Impose(policy v1alpha1.WorkloadPolicySpec) {
 	g.PodSecurity = policy.PodSecurity
-	if policy.UserNamespaces != nil {
-		g.UserNamespaces = policy.UserNamespaces.Mode
+	if users := policy.UserNamespaces; users != nil {
+		g.UserNamespaces = users.Mode
+		g.UserNamespaceSettings = UserNamespaceSettings{users.AllowRoot, texts(users.UnsupportedStorageClasses), texts(users.UnsupportedRuntimeClasses)}
 	}
 	forbid := func(rule v1alpha1.RuleID, permission v1alpha1.Permission) {
 		if permission == v1alpha1.Forbidden {
@@ -67,14 +68,17 @@ func (g *Grant) setNames(rule v1alpha1.RuleID, names *v1alpha1.NameList) {
 }
 
 func (g *Grant) setClasses(rule v1alpha1.RuleID, classes *v1alpha1.ClassList) {
-	if classes == nil {
-		return
+	if classes != nil {
+		g.SetList(rule, List{Allowed: texts(classes.Allowed), Default: classes.Default})
 	}
-	list := List{Default: classes.Default}
-	for _, pattern := range classes.Allowed {
-		list.Allowed = append(list.Allowed, string(pattern))
+}
+
+func texts(patterns []v1alpha1.PrefixPattern) []string {
+	var result []string
+	for _, pattern := range patterns {
+		result = append(result, string(pattern))
 	}
-	g.SetList(rule, list)
+	return result
 }
 
 // Lift takes a rule out of force.

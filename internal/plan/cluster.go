@@ -54,7 +54,7 @@ func (r Rule) Source() managed.Source { return managed.Source{Kind: r.Kind, Name
 
 // New checks the templates. A broken one that the profile lists breaks the profile.
 func New(input Input, scopes template.Scopes) (*Cluster, error) {
-	c := &Cluster{Input: input, pools: tenancy.NewPools(input.Pools)}
+	c := &Cluster{Input: input, pools: tenancy.NewPools(input.Pools).With(input.Facts.Pools)}
 	var unserved []string
 	for i, source := range slices.Concat(input.Profile.Rules, input.AutoApplied) {
 		if slices.ContainsFunc(c.Rules, func(r Rule) bool { return r.RuleReference == source.RuleReference }) {
@@ -122,6 +122,11 @@ func (c *Cluster) selectedKeys() []string {
 // listed reports whether the profile itself lists a source.
 func (c *Cluster) listed(source managed.Source) bool {
 	return slices.ContainsFunc(c.Rules, func(r Rule) bool { return r.Listed && r.Source() == source })
+}
+
+// CountsPodIPs reports whether pods that go to a pool get a request for their address.
+func (c *Cluster) CountsPodIPs(pool string) bool {
+	return slices.Contains(c.Facts.Pools.CountPodIPs, pool)
 }
 
 // AwaitsKinds reports whether a template has an object of a kind that the cluster does not serve.

@@ -5,12 +5,15 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
+	nodev1 "k8s.io/api/node/v1"
 	schedulingv1 "k8s.io/api/scheduling/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 
 	"bulkhead.dev/bulkhead/api/v1alpha1"
 	"bulkhead.dev/bulkhead/internal/policy"
+	"bulkhead.dev/bulkhead/internal/tenancy"
 )
 
 // Facts are what grants depend on in objects that are not Bulkhead's.
@@ -20,9 +23,30 @@ type Facts struct {
 	// OpenControlPlane is set if a control-plane node has no taint to keep pods away. Only then do pods need an
 	// affinity for that, which spares all other clusters a mutation of every pod.
 	OpenControlPlane bool `json:"openControlPlane,omitempty"`
+	// HostUserRuntimes are the RuntimeClasses that no node can run in a user namespace.
+	HostUserRuntimes []string          `json:"hostUserRuntimes,omitempty"`
+	Pools            tenancy.PoolFacts `json:"pools,omitzero"`
 }
 
-// Observe derives the facts.
+// HostUserRuntimes returns the classes whose handler some node has, and none with user namespaces.
+func HostUserRuntimes(classes []nodev1.RuntimeClass, nodes []corev1.Node) []string {
+	supported := map[string]bool{}
+	for i := range nodes {
+		for _, handler := range nodes[i].Status.RuntimeHandlers {
+			supported[handler.Name] = supported[handler.Name] || (handler.Features != nil && ptr.Deref(handler.Features.UserNamespaces, false))
+		}
+	}
+	var names []string
+	for i := range classes {
+		if works, known := supported[classes[i].Handler]; known && !works {
+			names = append(names, classes[i].Name)
+		}
+	}
+	slices.Sort(names)
+	return names
+}
+
+// Observe derives the facts about default classes and the control plane.
 func Observe(nodes []corev1.Node, priorities []schedulingv1.PriorityClass, storage []storagev1.StorageClass, ingress []networkingv1.IngressClass) Facts {
 	facts := Facts{DefaultClasses: map[v1alpha1.RuleID]string{}, OpenControlPlane: slices.ContainsFunc(nodes, openControlPlane)}
 

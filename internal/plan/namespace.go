@@ -72,6 +72,7 @@ func (c *Cluster) grant(namespace *metav1.ObjectMeta, tenant *v1alpha1.Tenant, l
 			g.Impose(*rule.Workload)
 		}
 	}
+	g.UserNamespaceSettings.UnsupportedRuntimes = slices.Concat(g.UserNamespaceSettings.UnsupportedRuntimes, c.Facts.HostUserRuntimes)
 	g.Placement, _ = c.Place(tenant)
 	switch {
 	case g.Tenant == "":
@@ -119,7 +120,7 @@ func (c *Cluster) Place(tenant *v1alpha1.Tenant) (*grant.Placement, []string) {
 	if tenant == nil {
 		return c.pools.Place(c.Selector.Pools, nil)
 	}
-	return c.pools.Place(cmp.Or(tenant.Spec.Pools, c.Selector.Pools), tenant.Spec.UserNamespaces)
+	return c.pools.Place(cmp.Or(tenant.Spec.Pools, c.Selector.Pools), &tenant.Spec)
 }
 
 // Closed returns a grant that admits no pod. Its rules for other kinds stay in force.

@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"fmt"
 	"slices"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
@@ -8,18 +9,22 @@ import (
 
 // The rules for pods are shared by pods and by workloads' templates. They read these variables:
 //
-//	spec         the pod's spec
-//	template     whether it is a template, whose pods will still get their defaults
+//	pod, spec    the pod or the template, and its spec
+//	template     whether the defaults are still to come, as for a template
+//	containers   the containers to judge
 //	tolerations  the tolerations to judge
 //	images       the images to judge
 
 // podGrantVariable gives mirror pods no rules: they only show what a kubelet already runs.
 var podGrantVariable = variable("grant", isNode+" ? {} : "+grantVariable.Expression)
 
-func podVariables(spec, template string) []admissionv1.Variable {
+func podVariables(pod, template string) []admissionv1.Variable {
 	return slices.Concat(
-		[]admissionv1.Variable{podGrantVariable, variable("spec", spec), variable("template", template)},
-		poolVariables, userNamespaceVariables,
+		[]admissionv1.Variable{
+			podGrantVariable, variable("pod", "dyn("+pod+")"), variable("spec", "variables.pod.spec"), variable("template", template),
+			variable("containers", "variables.spec.containers + variables.spec.?initContainers.orValue([]) + variables.spec.?ephemeralContainers.orValue([])"),
+		},
+		poolVariables, poolChoiceVariables, userNamespaceVariables, idVariables, countedVariables,
 	)
 }
 
@@ -30,19 +35,22 @@ var wholePodVariables = []admissionv1.Variable{
 
 func podRules() []admissionv1.Validation {
 	return slices.Concat(
-		[]admissionv1.Validation{notCordoned("true"), noNodeName(), inPools("true")},
-		[]admissionv1.Validation{offControlPlane(), allowedTolerations(), podAffinityInTenant(), inUserNamespace()},
+		[]admissionv1.Validation{notCordoned("true"), noNodeName(), enoughIDs(), inPools("true")},
+		[]admissionv1.Validation{offControlPlane(), allowedTolerations(), podAffinityInTenant()},
+		[]admissionv1.Validation{inUserNamespace(), idsInRange(everyContext), nonRoot("variables.containers")},
 		podClasses(),
-		[]admissionv1.Validation{allowedRegistries()},
+		[]admissionv1.Validation{allowedRegistries(), widePodCounted(), podIPCountedOnce()},
 	)
 }
 
-// PodDefaults returns the one mutation of pods.
+// PodDefaults returns the one mutation of pods. It runs again if a webhook changes the pod, as one that gives the pod
+// an interface of its own does.
 func PodDefaults() Mutating {
 	return Mutating{Name: "bulkhead-pod-defaults", Spec: admissionv1.MutatingAdmissionPolicySpec{
-		MatchConstraints: governed(requests(onCreate, "", "pods")),
-		Variables:        slices.Concat(podVariables("object.spec", "false"), poolDefaultVariables, tolerationDefaultVariables),
-		Mutations:        patch(defaultHostUsers(), defaultPools(), defaultTolerations(), defaultPriorityClass()),
+		MatchConstraints:   governed(requests(onCreate, "", "pods")),
+		ReinvocationPolicy: admissionv1.IfNeededReinvocationPolicy,
+		Variables:          slices.Concat(podVariables("object", "true"), poolDefaultVariables, tolerationDefaultVariables, countedDefaultVariables),
+		Mutations:          patch(defaultHostUsers(), defaultPools(), defaultTolerations(), defaultPriorityClass(), requestCounted()),
 	}}
 }
 
@@ -50,7 +58,7 @@ func PodDefaults() Mutating {
 func Pods() Validating {
 	return Validating{Name: "bulkhead-pods", Spec: admissionv1.ValidatingAdmissionPolicySpec{
 		MatchConstraints: governed(requests(onCreate, "", "pods")),
-		Variables:        slices.Concat(podVariables("object.spec", "false"), wholePodVariables),
+		Variables:        slices.Concat(podVariables("object", "false"), wholePodVariables),
 		Validations:      append([]admissionv1.Validation{namespaceOpen()}, podRules()...),
 	}}
 }
@@ -60,7 +68,9 @@ func podUpdates() Validating {
 	return Validating{Name: "bulkhead-pod-updates", Spec: admissionv1.ValidatingAdmissionPolicySpec{
 		MatchConstraints: governed(requests(onUpdate, "", "pods", "pods/ephemeralcontainers")),
 		MatchConditions:  []admissionv1.MatchCondition{condition("spec-changes", "object.spec != oldObject.spec")},
-		Variables: append(podVariables("object.spec", "false"),
+		Variables: append(podVariables("object", "false"),
+			variable("addedContainers", `variables.spec.?ephemeralContainers.orValue([]).filter(c,
+				!oldObject.spec.?ephemeralContainers.orValue([]).exists(old, old.name == c.name))`),
 			variable("oldTolerations", tolerationsOf("oldObject.spec")),
 			variable("oldImages", imagesOf("oldObject.spec")),
 			variable("tolerations", tolerationsOf("variables.spec")+".filter(t, !(t in variables.oldTolerations))"),
@@ -70,27 +80,34 @@ func podUpdates() Validating {
 			notCordoned("request.?subResource.orValue('') == 'ephemeralcontainers' || variables.images.size() > 0"),
 			inPools("has(oldObject.spec.schedulingGates)"),
 			allowedTolerations(),
+			idsInRange(contextsOf("variables.addedContainers")),
+			nonRoot("variables.addedContainers"),
 			allowedRegistries(),
 		},
 	}}
 }
 
-// workloads gives the refusal at kubectl apply that a controller would otherwise leave in an event. An unchanged
-// template is not judged, so that a workload can always be scaled.
+var workloadWrites = []admissionv1.NamedRuleWithOperations{
+	requests(onWrite, "", "replicationcontrollers"),
+	requests(onWrite, "apps", "daemonsets", "deployments", "replicasets", "statefulsets"),
+	requests(onWrite, "batch", "cronjobs", "jobs"),
+}
+
+func templateOf(workload string) string {
+	return "(request.kind.kind == 'CronJob' ? dyn(" + workload + ").spec.jobTemplate : dyn(" + workload + ")).spec.template"
+}
+
+// templateChanges holds if a write changes what the rules read. Only then is it judged, so that a workload can always
+// be scaled and restarted.
+var templateChanges = fmt.Sprintf("(oldObject == null || %[1]s.spec != %[2]s.spec || %[3]s != %[4]s)",
+	templateOf("object"), templateOf("oldObject"), idsAnnotationOf(templateOf("object")), idsAnnotationOf(templateOf("oldObject")))
+
+// workloads gives the refusal at kubectl apply that a controller would otherwise leave in an event.
 func workloads() Validating {
-	specOf := func(object string) string {
-		return "(request.kind.kind == 'CronJob' ? dyn(" + object + ").spec.jobTemplate : dyn(" + object + ")).spec.template.spec"
-	}
 	return Validating{Name: "bulkhead-workloads", Spec: admissionv1.ValidatingAdmissionPolicySpec{
-		MatchConstraints: governed(
-			requests(onWrite, "", "replicationcontrollers"),
-			requests(onWrite, "apps", "daemonsets", "deployments", "replicasets", "statefulsets"),
-			requests(onWrite, "batch", "cronjobs", "jobs"),
-		),
-		MatchConditions: []admissionv1.MatchCondition{
-			condition("template-changes", "oldObject == null || "+specOf("object")+" != "+specOf("oldObject")),
-		},
-		Variables:   slices.Concat(podVariables(specOf("object"), "true"), wholePodVariables),
-		Validations: append(podRules(), daemonSetSelectsPool()),
+		MatchConstraints: governed(workloadWrites...),
+		MatchConditions:  []admissionv1.MatchCondition{condition("template-changes", templateChanges)},
+		Variables:        slices.Concat(podVariables(templateOf("object"), "true"), wholePodVariables),
+		Validations:      append(podRules(), daemonSetSelectsPool()),
 	}}
 }

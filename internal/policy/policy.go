@@ -15,9 +15,11 @@ import (
 	"bulkhead.dev/bulkhead/api/v1alpha1"
 )
 
-// Validating is a ValidatingAdmissionPolicy that is bound to deny.
+// Validating is a ValidatingAdmissionPolicy that is bound to deny, or to warn.
 type Validating struct {
 	Name string
+	// Warn admits what the policy objects to, with its messages as warnings.
+	Warn bool
 	Spec admissionv1.ValidatingAdmissionPolicySpec
 }
 
@@ -25,10 +27,14 @@ type Validating struct {
 func (p Validating) Objects() []runtime.Object {
 	meta := metav1.ObjectMeta{Name: p.Name}
 	p.Spec.FailurePolicy, p.Spec.MatchConstraints = new(admissionv1.Fail), withDefaults(p.Spec.MatchConstraints)
+	action := admissionv1.Deny
+	if p.Warn {
+		action = admissionv1.Warn
+	}
 	return []runtime.Object{
 		&admissionv1.ValidatingAdmissionPolicy{ObjectMeta: meta, Spec: p.Spec},
 		&admissionv1.ValidatingAdmissionPolicyBinding{ObjectMeta: meta, Spec: admissionv1.ValidatingAdmissionPolicyBindingSpec{
-			PolicyName: p.Name, ValidationActions: []admissionv1.ValidationAction{admissionv1.Deny},
+			PolicyName: p.Name, ValidationActions: []admissionv1.ValidationAction{action},
 		}},
 	}
 }
@@ -42,7 +48,7 @@ type Mutating struct {
 // Objects returns the policy and its binding.
 func (p Mutating) Objects() []runtime.Object {
 	meta := metav1.ObjectMeta{Name: p.Name}
-	p.Spec.FailurePolicy, p.Spec.ReinvocationPolicy = new(admissionv1.Fail), admissionv1.NeverReinvocationPolicy
+	p.Spec.FailurePolicy, p.Spec.ReinvocationPolicy = new(admissionv1.Fail), cmp.Or(p.Spec.ReinvocationPolicy, admissionv1.NeverReinvocationPolicy)
 	p.Spec.MatchConstraints = withDefaults(p.Spec.MatchConstraints)
 	return []runtime.Object{
 		&admissionv1.MutatingAdmissionPolicy{ObjectMeta: meta, Spec: p.Spec},
@@ -69,7 +75,7 @@ func Defaults() []Mutating { return []Mutating{classDefaults(), PodDefaults()} }
 // Rules returns the policies that judge namespaced objects by their namespace's grant. The one for pods is last: the
 // API server learns of policies in order, so once that one answers, all do.
 func Rules() []Validating {
-	return []Validating{managedObjects(), bindings(), claims(), services(), ingresses(), networkPolicies(), workloads(), podUpdates(), Pods()}
+	return []Validating{managedObjects(), bindings(), claims(), services(), ingresses(), networkPolicies(), warnings(), workloads(), podUpdates(), Pods()}
 }
 
 // governed matches requests in every namespace that is not exempt, also in one that has no grant.

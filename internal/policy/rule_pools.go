@@ -18,7 +18,6 @@ const requiredTerms = `variables.spec.?affinity.?nodeAffinity.?requiredDuringSch
 
 var poolVariables = []admissionv1.Variable{
 	variable("pools", items(granted(grant.PoolSelectorsKey), ";")+`.map(pool, pool.split(','))`),
-	variable("defaultPools", items(granted(grant.PoolDefaultsKey), ";")+`.map(pool, pool.split(','))`),
 	variable("nodeSelector", `variables.spec.?nodeSelector.orValue({})`),
 	variable("selected", `variables.nodeSelector.map(key, string(key) + '=' + variables.nodeSelector[key])`),
 	variable("terms", requiredTerms+`.orValue([]).map(term, term.?matchExpressions.orValue([]))`),
@@ -29,12 +28,6 @@ var poolVariables = []admissionv1.Variable{
 			variables.pools.exists(pool, pool.all(label,
 				label == choice.key + '=' + value || label in variables.selected ||
 				term.exists(other, other.operator == 'In' && other.?values.orValue([]).all(v, label == other.key + '=' + v)))))))`),
-	// The defaults that fit are those that the nodeSelector does not contradict, say by its zone.
-	variable("fittingDefaults", `variables.defaultPools.filter(pool, pool.all(label,
-		label in variables.selected || !(label.split('=')[0] in variables.nodeSelector)))`),
-	variable("getsDefault", `!variables.nodeSelector.exists(key, key in variables.poolKeys) &&
-		!variables.terms.exists(term, term.exists(expression, expression.key in variables.poolKeys)) &&
-		variables.fittingDefaults.size() > 0 && !variables.confined`),
 }
 
 // allowedPools ends a refusal with what is allowed and how to ask for it.

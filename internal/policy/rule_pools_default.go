@@ -10,11 +10,12 @@ import (
 // every term that the pod has. nodeSelector and the terms are atomic, so this has to be a JSONPatch.
 
 var poolDefaultVariables = []admissionv1.Variable{
-	variable("addedPools", `variables.getsDefault ? variables.fittingDefaults : []`),
+	variable("addedPools", `variables.getsDefault ? variables.offered.map(i, variables.pools[i]) : []`),
 	// What each resulting term adds to one of the pod's own.
 	variable("additions", `(variables.addedPools.size() > 1 ? variables.addedPools : [[]]).map(pool,
 		pool.map(label, dyn({'key': dyn(label.split('=')[0]), 'operator': dyn('In'), 'values': dyn([label.split('=')[1]])})) +
-		`+when(needsControlPlaneAffinity, "[dyn("+notControlPlane+")]")+`)`),
+		`+when(needsControlPlaneAffinity, "[dyn("+notControlPlane+")]")+` +
+		`+when(needsFitNodeAffinity, "[dyn("+notUnfit+")]")+`)`),
 	variable("ownTerms", requiredTerms+`.orValue([])`),
 }
 

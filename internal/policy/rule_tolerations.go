@@ -57,10 +57,7 @@ func defaultTolerations() string {
 
 var tolerationDefaultVariables = []admissionv1.Variable{
 	variable("poolTolerations", granted(grant.PoolTolerationsKey)+`.split(';').transformList(i, tolerations,
-		tolerations != '' && (variables.getsDefault ? variables.pools[i] in variables.addedPools :
-			variables.pools[i].all(label, label in variables.selected || variables.terms.exists(term,
-				term.exists(e, e.operator == 'In' && e.?values.orValue([]).exists(value, label == e.key + '=' + value))))),
-		tolerations).join(',').split(',')`),
+		tolerations != '' && i in variables.candidates, tolerations).join(',').split(',')`),
 	variable("ownTolerations", tolerationsOf("variables.spec")),
 	variable("addedTolerations", `variables.poolTolerations.transformList(i, t,
 		t != '' && variables.poolTolerations.indexOf(t) == i && !(t in variables.ownTolerations), t)`),

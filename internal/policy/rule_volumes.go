@@ -16,6 +16,7 @@ func claims() Validating {
 		Variables:        []admissionv1.Variable{grantVariable},
 		Validations: []admissionv1.Validation{
 			allowedClass(v1alpha1.RuleStorageClasses, storageClassAnnotation, "storageClassName"),
+			claimSupportsUserNamespaces(),
 			// Controllers create claims from tenants' templates, so at creation their rights count for nothing.
 			rule(v1alpha1.RulePersistentVolumes,
 				`oldObject != null ?

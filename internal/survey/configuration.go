@@ -6,6 +6,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
+	nodev1 "k8s.io/api/node/v1"
 	schedulingv1 "k8s.io/api/scheduling/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -26,14 +27,17 @@ func ReadConfiguration(ctx context.Context, reader client.Reader) (*plan.Configu
 		priorities schedulingv1.PriorityClassList
 		storage    storagev1.StorageClassList
 		ingress    networkingv1.IngressClassList
+		runtimes   nodev1.RuntimeClassList
 	)
-	if err := listAll(ctx, reader, &selectors, &pools, &nodes, &priorities, &storage, &ingress); err != nil {
+	if err := listAll(ctx, reader, &selectors, &pools, &nodes, &priorities, &storage, &ingress, &runtimes); err != nil {
 		return nil, err
 	}
 	configuration := &plan.Configuration{
 		Pools: tenancy.Specs(pools.Items),
 		Facts: plan.Observe(nodes.Items, priorities.Items, storage.Items, ingress.Items),
 	}
+	configuration.Facts.HostUserRuntimes = plan.HostUserRuntimes(runtimes.Items, nodes.Items)
+	configuration.Facts.Pools = tenancy.ObservePools(pools.Items, nodes.Items)
 	if len(selectors.Items) > 0 {
 		configuration.Selector = &selectors.Items[0]
 	}

@@ -29,6 +29,21 @@ type Pools struct {
 	specs map[string]v1alpha1.PoolSpec
 	names []string
 	keys  []string
+	facts PoolFacts
+}
+
+// PoolFacts are what placements depend on besides the pools' specs.
+type PoolFacts struct {
+	// WiderOverlaps has, for each pool that shares a node with wider pools, the widest of them.
+	WiderOverlaps map[string]string `json:"widerOverlaps,omitempty"`
+	// CountPodIPs lists the pools whose nodes advertise their addresses.
+	CountPodIPs []string `json:"countPodIPs,omitempty"`
+}
+
+// With returns the same pools, with what is known of their nodes.
+func (p Pools) With(facts PoolFacts) Pools {
+	p.facts = facts
+	return p
 }
 
 // NewPools indexes a cluster's pools.
@@ -41,28 +56,45 @@ func NewPools(specs map[string]v1alpha1.PoolSpec) Pools {
 }
 
 // Place resolves the pools that a namespace may use, and says what is wrong with the request. A nil access gives a nil
-// placement, which allows any node. Limits may be nil.
-func (p Pools) Place(access *v1alpha1.PoolAccess, limits *v1alpha1.UserNamespaceLimits) (*grant.Placement, []string) {
-	if access == nil {
-		return nil, nil
-	}
-	placement := &grant.Placement{Keys: p.keys}
+// placement, which allows any node. The tenant may be nil.
+func (p Pools) Place(access *v1alpha1.PoolAccess, tenant *v1alpha1.TenantSpec) (*grant.Placement, []string) {
 	var problems []string
+	limits := widthLimitsOf(tenant)
+	if access == nil {
+		if !slices.ContainsFunc(p.names, func(name string) bool { return limits.restrict(p.specs[name]) }) {
+			return nil, nil
+		}
+		access = &v1alpha1.PoolAccess{Allowed: []v1alpha1.NamePattern{"*"}}
+		problems = append(problems, "a limit on wide pods cannot hold on any node, so each pod must name a pool; set pools")
+	}
+	placement := &grant.Placement{Keys: p.keys, MaxIDs: limits.maxIDs}
 	for _, name := range p.names {
 		spec := p.specs[name]
-		if !glob.MatchAny(access.Allowed, name) || len(spec.NodeSelector) == 0 || (limits != nil && spec.IDsPerPod > limits.MaxIDsPerPod) {
+		if !glob.MatchAny(access.Allowed, name) || len(spec.NodeSelector) == 0 || limits.exclude(spec) {
+			continue
+		}
+		if wider, ok := p.facts.WiderOverlaps[name]; ok && limits.evadedBy(spec, p.specs[wider]) {
+			problems = append(problems, fmt.Sprintf("pool %s is left out: it shares nodes with the wider pool %s, which would get round the limit on wide pods", name, wider))
 			continue
 		}
 		if len(placement.Pools) == MaxPools {
 			problems = append(problems, fmt.Sprintf("pools.allowed matches more than the limit of %d pools; %s and later ones are left out", MaxPools, name))
 			break
 		}
-		placement.Pools = append(placement.Pools, grant.Pool{
-			Name: name, Selector: Selector(spec), Tolerations: spec.Tolerations, Default: slices.Contains(access.Default, name),
-		})
+		pool := grant.Pool{
+			Name: name, Selector: Selector(spec), Tolerations: spec.Tolerations,
+			Default: slices.Contains(access.Default, name), CountPodIPs: slices.Contains(p.facts.CountPodIPs, name),
+		}
+		if wide(spec) {
+			pool.WideIDs = spec.IDsPerPod
+		}
+		placement.Pools = append(placement.Pools, pool)
 	}
 	if missing := sets.New(access.Default...).Delete(placement.Names()...); len(missing) > 0 {
 		problems = append(problems, "pools.default names pools that do not exist or may not be used: "+strings.Join(sets.List(missing), ", "))
+	}
+	if limits.counted {
+		countWidePods(placement)
 	}
 	return placement, problems
 }

@@ -5,7 +5,7 @@ metadata:
   labels: {bulkhead.dev/shipped: "true"}
 spec:
   podSecurity: {level: restricted, version: v1.37}
-  userNamespaces: {mode: require}
+  userNamespaces: {mode: require, allowRoot: true}
   controlPlaneNodes: Forbidden
   crossTenantAffinity: Forbidden
   crossTenantTraffic: Forbidden

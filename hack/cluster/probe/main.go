@@ -8,7 +8,9 @@ import (
 	"io"
 	"net/http"
 	"os"
+	"os/exec"
 	"os/signal"
+	"strconv"
 	"syscall"
 	"time"
 )
@@ -41,8 +43,26 @@ func run(command string, args []string) error {
 		return serve(args[0])
 	case command == "get" && len(args) == 1:
 		return get(args[0])
+	case command == "nest" && len(args) > 1:
+		return nest(args[0], args[1:])
 	}
-	return errors.New("usage: probe [id | cat FILE | serve PORT | get URL]")
+	return errors.New("usage: probe [id | cat FILE | serve PORT | get URL | nest FIRST-ID COMMAND...]")
+}
+
+// nest runs a command of the probe in a new user namespace, with 65536 IDs from the first.
+func nest(first string, args []string) error {
+	start, err := strconv.Atoi(first)
+	if err != nil {
+		return err
+	}
+	mapping := []syscall.SysProcIDMap{{ContainerID: 0, HostID: start, Size: 65536}}
+	child := exec.Command("/probe", args...)
+	child.Stdout, child.Stderr = os.Stdout, os.Stderr
+	child.SysProcAttr = &syscall.SysProcAttr{
+		Cloneflags: syscall.CLONE_NEWUSER, UidMappings: mapping, GidMappings: mapping,
+		GidMappingsEnableSetgroups: true, Credential: &syscall.Credential{},
+	}
+	return child.Run()
 }
 
 func id() error {

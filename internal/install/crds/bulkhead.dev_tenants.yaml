@@ -282,6 +282,9 @@ spec:
                     - message: every key must be a resource that a ResourceQuota takes,
                         such as requests.cpu, pods or count/jobs.batch
                       rule: self.all(k, k.matches('^((requests[.]|limits[.])?(cpu|memory|ephemeral-storage)|requests[.]storage|(requests[.])?hugepages-[0-9A-Za-z]+|pods|services([.]nodeports|[.]loadbalancers)?|replicationcontrollers|resourcequotas|secrets|configmaps|persistentvolumeclaims|[a-z0-9][-a-z0-9.]*/[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)$'))
+                    - message: a quota counts Bulkhead's resources only as requests,
+                        such as requests.bulkhead.dev/wide-pod
+                      rule: self.all(k, !k.startsWith('bulkhead.dev/') && !k.startsWith('limits.bulkhead.dev/'))
                 required:
                 - hard
                 type: object
@@ -405,7 +408,7 @@ spec:
                 properties:
                   maxIDsPerPod:
                     description: MaxIDsPerPod keeps the tenant off every pool whose
-                      idsPerPod is larger.
+                      idsPerPod is larger, or that shares a node with one.
                     format: int64
                     minimum: 65536
                     type: integer

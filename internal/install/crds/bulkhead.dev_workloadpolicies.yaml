@@ -313,6 +313,11 @@ spec:
               userNamespaces:
                 description: UserNamespaces gives pods a user namespace. Rule user-namespaces.
                 properties:
+                  allowRoot:
+                    description: |-
+                      AllowRoot lets a container in a user namespace run as root under Pod Security's restricted level, as that level
+                      does by itself from v1.35. Without it, such a container must be non-root like any other.
+                    type: boolean
                   mode:
                     description: UserNamespaceMode is how firmly user namespaces are
                       applied.
@@ -321,6 +326,33 @@ spec:
                     - default
                     - require
                     type: string
+                  unsupportedRuntimeClasses:
+                    description: |-
+                      UnsupportedRuntimeClasses lists the classes that have no user namespaces. A class whose handler says so on every
+                      node that has it need not be listed.
+                    items:
+                      description: PrefixPattern is a name or a key. A final * stands
+                        for any ending.
+                      maxLength: 253
+                      minLength: 1
+                      pattern: ^[-A-Za-z0-9_./]*\*?$
+                      type: string
+                    maxItems: 32
+                    type: array
+                    x-kubernetes-list-type: set
+                  unsupportedStorageClasses:
+                    description: UnsupportedStorageClasses lists the classes whose
+                      volumes cannot be ID-mapped, such as those on NFS.
+                    items:
+                      description: PrefixPattern is a name or a key. A final * stands
+                        for any ending.
+                      maxLength: 253
+                      minLength: 1
+                      pattern: ^[-A-Za-z0-9_./]*\*?$
+                      type: string
+                    maxItems: 32
+                    type: array
+                    x-kubernetes-list-type: set
                 required:
                 - mode
                 type: object
