@@ -55,7 +55,8 @@ func ruleIDs(policy v1alpha1.WorkloadPolicySpec) []string {
 	var ids []string
 	for key := range namespace.Annotations {
 		if key != grant.VersionKey {
-			ids = append(ids, strings.TrimPrefix(key, grant.Prefix))
+			id, _, _ := strings.Cut(strings.TrimPrefix(key, grant.Prefix), ".")
+			ids = append(ids, id)
 		}
 	}
 	return ids

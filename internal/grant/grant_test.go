@@ -16,13 +16,14 @@ import (
 func TestEncoding(t *testing.T) {
 	g := Grant{
 		State: v1alpha1.NamespaceOpen, Profile: "p-1.0-0", Tenant: "oil", Cordoned: true,
-		PodSecurity:    &v1alpha1.PodSecurity{Level: "restricted", Version: "v1.37"},
-		UserNamespaces: v1alpha1.UserNamespacesRequire,
-		Placement: &Placement{Keys: []string{"pool", "tier"}, Pools: []Pool{
-			{Name: "gpu", Selector: labels.Set{"pool": "gpu", "tier": ""}, Tolerations: []v1alpha1.Toleration{
+		PodSecurity:           &v1alpha1.PodSecurity{Level: "restricted", Version: "v1.37"},
+		UserNamespaces:        v1alpha1.UserNamespacesRequire,
+		UserNamespaceSettings: UserNamespaceSettings{AllowRoot: true, UnsupportedStorage: []string{"nfs", "efs-*"}, UnsupportedRuntimes: []string{"gvisor"}},
+		Placement: &Placement{Keys: []string{"pool", "tier"}, MaxIDs: 1 << 21, CountWidePods: true, Pools: []Pool{
+			{Name: "gpu", WideIDs: 1 << 20, Selector: labels.Set{"pool": "gpu", "tier": ""}, Tolerations: []v1alpha1.Toleration{
 				{Key: "pool", Value: "gpu", Effect: "NoSchedule"}, {Key: "example.com/gpu", Operator: "Exists"},
 			}},
-			{Name: "shared", Selector: labels.Set{"pool": "shared"}, Default: true},
+			{Name: "shared", Selector: labels.Set{"pool": "shared"}, Default: true, CountPodIPs: true},
 		}},
 		Forbidden: []v1alpha1.RuleID{v1alpha1.RulePodAffinity},
 		Lists: map[v1alpha1.RuleID]List{
@@ -49,6 +50,15 @@ func TestEncoding(t *testing.T) {
 			Prefix + "pools.tolerations": "pool=gpu:NoSchedule,example.com/gpu=*:;",
 			Prefix + "pools.default":     "pool=shared",
 			Prefix + "pools.keys":        "pool,tier",
+
+			Prefix + "pools.ids":             "1048576;65536",
+			Prefix + "pools.max-ids":         "2097152",
+			Prefix + "pools.count-wide-pods": "true",
+			Prefix + "pools.count-pod-ips":   "shared",
+
+			Prefix + "user-namespaces.allow-root":           "true",
+			Prefix + "user-namespaces.unsupported-storage":  "nfs,efs-*",
+			Prefix + "user-namespaces.unsupported-runtimes": "gvisor",
 
 			Prefix + "external-ips":                    "",
 			Prefix + "storage-classes":                 "fast,slow-*",

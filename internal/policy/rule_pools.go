@@ -22,6 +22,7 @@ var poolVariables = []admissionv1.Variable{
 	variable("selected", `variables.nodeSelector.map(key, string(key) + '=' + variables.nodeSelector[key])`),
 	variable("terms", requiredTerms+`.orValue([]).map(term, term.?matchExpressions.orValue([]))`),
 	variable("poolKeys", granted(grant.PoolKeysKey)+`.split(',')`),
+	variable("termsNamePool", `variables.terms.exists(term, term.exists(expression, expression.key in variables.poolKeys))`),
 	variable("selectorConfines", `variables.pools.exists(pool, pool.all(label, label in variables.selected))`),
 	variable("confined", `variables.selectorConfines || variables.terms.size() > 0 && variables.terms.all(term,
 		term.exists(choice, choice.operator == 'In' && choice.?values.orValue([]).all(value,
@@ -39,7 +40,7 @@ var allowedPools = fmt.Sprintf(`(%[1]s == '' ? 'namespace ' + request.namespace 
 func inPools(applies string) admissionv1.Validation {
 	return rule(v1alpha1.RulePools,
 		`!(`+applies+`) || variables.confined || variables.template && variables.getsDefault`,
-		`(variables.terms.size() > 0 ? 'not every node affinity term stays within an allowed pool: ' :
+		`(variables.termsNamePool ? 'not every node affinity term stays within an allowed pool: ' :
 			variables.selected.size() > 0 ? 'nodeSelector ' + variables.selected.join(',') + ' is not an allowed pool: ' :
 			'the pod names no pool and has no default: ') + `+allowedPools)
 }

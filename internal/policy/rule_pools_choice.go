@@ -27,8 +27,7 @@ var poolChoiceVariables = []admissionv1.Variable{
 		variables.wideEnough.exists(i, i in variables.fittingDefaults) ? variables.wideEnough.filter(i, i in variables.fittingDefaults) :
 		variables.wideEnough.filter(i, variables.poolIDs[i] == variables.fewestIDs)`, v1alpha1.DefaultIDsPerPod)),
 	variable("getsDefault", `!variables.nodeSelector.exists(key, key in variables.poolKeys) &&
-		!variables.terms.exists(term, term.exists(expression, expression.key in variables.poolKeys)) &&
-		variables.offered.size() > 0 && !variables.confined`),
+		!variables.termsNamePool && variables.offered.size() > 0 && !variables.confined`),
 	variable("candidates", `variables.template && variables.getsDefault ? variables.offered :
 		variables.fitting.filter(i, variables.pools[i].all(label, label in variables.selected || variables.terms.exists(term,
 			term.exists(e, e.operator == 'In' && e.?values.orValue([]).exists(value, label == e.key + '=' + value)))))`),

@@ -226,10 +226,8 @@ func TestNoTenantPodOnTheControlPlane(t *testing.T) {
 	c.kubectl(t, "label", "node", "platform-1", "node-role.kubernetes.io/control-plane=")
 	eventually(t, func() error {
 		probe := pod(t, "oil", "p", "")
-		if must(t, owner.Create(t.Context(), probe, client.DryRunAll)); probe.Spec.Affinity == nil {
-			return errors.New("no affinity yet")
-		}
-		return nil
+		must(t, owner.Create(t.Context(), probe, client.DryRunAll))
+		return says(probe.Spec.Affinity.String(), "control-plane")
 	})
 	must(t, owner.Create(t.Context(), pod(t, "oil", "climber", terms(in("kubernetes.io/hostname", "platform-1")))))
 	c.awaitPod(t, "oil", "climber", func(p *corev1.Pod) bool {
