@@ -1,12 +1,21 @@
 package v1alpha1
 
-import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+import (
+	"slices"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
 
 // NodeReport holds what was measured on one node. It has the node's name, and is deleted with it. A machine that is
 // not a node, such as a member of an external etcd, can have one too.
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:resource:scope=Cluster,categories=bulkhead,shortName=bhnr
+// +kubebuilder:printcolumn:name=Fitness,type=string,JSONPath=`.spec.userNamespaces.fitness`
+// +kubebuilder:printcolumn:name=Isolated,type=integer,JSONPath=`.spec.userNamespaces.isolated`
+// +kubebuilder:printcolumn:name=Exempt,type=integer,JSONPath=`.spec.userNamespaces.exempt`
+// +kubebuilder:printcolumn:name=Not-Isolated,type=integer,JSONPath=`.spec.userNamespaces.notIsolated`
 // +kubebuilder:printcolumn:name=Policy,type=string,JSONPath=`.spec.bootstrap[0].policy`
 // +kubebuilder:printcolumn:name=Passed,type=integer,JSONPath=`.spec.bootstrap[0].passed`
 // +kubebuilder:printcolumn:name=Failed,type=integer,JSONPath=`.spec.bootstrap[0].failed`
@@ -36,6 +45,34 @@ type NodeReportSpec struct {
 	// +listMapKey=policy
 	// +optional
 	Bootstrap []BootstrapReport `json:"bootstrap,omitempty"`
+	// UserNamespaces has what the agent last measured of the node and its pods.
+	// +optional
+	UserNamespaces *UserNamespaceReport `json:"userNamespaces,omitempty"`
+}
+
+// MaxBootstrapReports is how many policies a NodeReport has room for.
+const MaxBootstrapReports = 16
+
+// Current returns the measurements that have not expired. What it leaves out is unknown.
+func (s NodeReportSpec) Current(now time.Time) NodeReportSpec {
+	s.Bootstrap = slices.DeleteFunc(slices.Clone(s.Bootstrap), func(r BootstrapReport) bool { return r.Expired(now) })
+	if s.UserNamespaces != nil && s.UserNamespaces.Expired(now) {
+		s.UserNamespaces = nil
+	}
+	return s
+}
+
+// Measurement says when something was measured, and for how long that counts.
+type Measurement struct {
+	MeasuredAt metav1.Time `json:"measuredAt"`
+	// ExpiresAt is set by the agent, which writes again well before then. Without it, a result counts until it is replaced.
+	// +optional
+	ExpiresAt *metav1.Time `json:"expiresAt,omitempty"`
+}
+
+// Expired reports whether the measurement no longer counts.
+func (m Measurement) Expired(now time.Time) bool {
+	return m.ExpiresAt != nil && !now.Before(m.ExpiresAt.Time)
 }
 
 // BootstrapReport is how one machine fared against one BootstrapPolicy.
@@ -45,8 +82,9 @@ type BootstrapReport struct {
 	Policy string `json:"policy"`
 	// Revision is a digest of the policy's rules. The report counts for no other rules.
 	// +kubebuilder:validation:MaxLength=64
-	Revision   string      `json:"revision"`
-	MeasuredAt metav1.Time `json:"measuredAt"`
+	Revision string `json:"revision"`
+
+	Measurement `json:",inline"`
 	// Components are those that were found on the machine. Rules for the others were not judged.
 	// +kubebuilder:validation:MaxItems=5
 	// +listType=set

@@ -103,6 +103,9 @@ type SecurityProfileSelectorStatus struct {
 	// StrayPods run outside their namespace's pools. They are never evicted.
 	// +optional
 	StrayPods Findings `json:"strayPods,omitzero"`
+	// Isolation sums up what the agents measured of the pods that are on nodes.
+	// +optional
+	Isolation IsolationStatus `json:"isolation,omitzero"`
 	// Exceptions are the exceptions in force.
 	// +listType=atomic
 	// +optional
@@ -114,6 +117,22 @@ type NamespaceCounts struct {
 	Open   int32    `json:"open"`
 	Exempt int32    `json:"exempt"`
 	Closed Findings `json:"closed"`
+}
+
+// IsolationStatus counts pods by their IsolationVerdict, and names the nodes that fall short.
+type IsolationStatus struct {
+	// Pods counts the unfinished pods that are on nodes. Each has one of the four verdicts.
+	Pods        int32    `json:"pods"`
+	Isolated    int32    `json:"isolated"`
+	Exempt      Findings `json:"exempt"`
+	NotIsolated Findings `json:"notIsolated"`
+	Unknown     Findings `json:"unknown"`
+	// Stuck are the pods that cannot start in their user namespace.
+	Stuck Findings `json:"stuck"`
+	// UnfitNodes cannot start a pod in a user namespace. They are listed only under a profile that uses user namespaces.
+	UnfitNodes Findings `json:"unfitNodes"`
+	// UnmeasuredNodes have no report from an agent, or one that has expired.
+	UnmeasuredNodes Findings `json:"unmeasuredNodes"`
 }
 
 // ExceptionStatus is an exception and the namespaces that it reaches.

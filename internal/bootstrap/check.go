@@ -132,7 +132,7 @@ func (i *Inspection) Report(policy *v1alpha1.BootstrapPolicy, results []Result, 
 	report := v1alpha1.BootstrapReport{
 		Policy:        policy.Name,
 		Revision:      Revision(policy),
-		MeasuredAt:    metav1.NewTime(now),
+		Measurement:   v1alpha1.Measurement{MeasuredAt: metav1.NewTime(now)},
 		Components:    i.Components(),
 		OutcomeCounts: Count(results),
 	}

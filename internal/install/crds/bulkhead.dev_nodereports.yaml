@@ -19,6 +19,18 @@ spec:
   scope: Cluster
   versions:
   - additionalPrinterColumns:
+    - jsonPath: .spec.userNamespaces.fitness
+      name: Fitness
+      type: string
+    - jsonPath: .spec.userNamespaces.isolated
+      name: Isolated
+      type: integer
+    - jsonPath: .spec.userNamespaces.exempt
+      name: Exempt
+      type: integer
+    - jsonPath: .spec.userNamespaces.notIsolated
+      name: Not-Isolated
+      type: integer
     - jsonPath: .spec.bootstrap[0].policy
       name: Policy
       type: string
@@ -83,6 +95,12 @@ spec:
                       maxItems: 5
                       type: array
                       x-kubernetes-list-type: set
+                    expiresAt:
+                      description: ExpiresAt is set by the agent, which writes again
+                        well before then. Without it, a result counts until it is
+                        replaced.
+                      format: date-time
+                      type: string
                     failed:
                       format: int32
                       type: integer
@@ -147,6 +165,138 @@ spec:
                 x-kubernetes-list-map-keys:
                 - policy
                 x-kubernetes-list-type: map
+              userNamespaces:
+                description: UserNamespaces has what the agent last measured of the
+                  node and its pods.
+                properties:
+                  exempt:
+                    format: int32
+                    type: integer
+                  expiresAt:
+                    description: ExpiresAt is set by the agent, which writes again
+                      well before then. Without it, a result counts until it is replaced.
+                    format: date-time
+                    type: string
+                  findings:
+                    description: Findings are the items of bulkhead node check that
+                      did not pass.
+                    items:
+                      description: NodeFinding is an item of bulkhead node check that
+                        did not pass.
+                      properties:
+                        check:
+                          maxLength: 63
+                          type: string
+                        detail:
+                          description: Detail says what was found.
+                          maxLength: 1024
+                          type: string
+                        outcome:
+                          enum:
+                          - warn
+                          - fail
+                          - unknown
+                          type: string
+                        unfit:
+                          description: Unfit is set if this keeps pods from starting
+                            in a user namespace.
+                          type: boolean
+                      required:
+                      - check
+                      - detail
+                      - outcome
+                      type: object
+                    maxItems: 64
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  fitness:
+                    description: Fitness says whether the node can start a pod in
+                      a user namespace.
+                    enum:
+                    - pass
+                    - fail
+                    - unknown
+                    type: string
+                  idsPerPod:
+                    description: 'IDsPerPod is how many IDs a pod gets: by the maps
+                      of running pods, or else by kubelet''s settings. Absent is unknown.'
+                    format: int64
+                    type: integer
+                  isolated:
+                    format: int32
+                    type: integer
+                  measuredAt:
+                    format: date-time
+                    type: string
+                  notIsolated:
+                    format: int32
+                    type: integer
+                  pods:
+                    description: Pods are the node's pods, the worst verdict first.
+                    items:
+                      description: PodIsolation is what the kernel says of one pod.
+                      properties:
+                        detail:
+                          description: Detail says why the pod is not known to be
+                            isolated.
+                          maxLength: 1024
+                          type: string
+                        hostID:
+                          description: HostID is the host's UID for root in the pod,
+                            and IDs how many the pod has. A pod without a user namespace
+                            has neither.
+                          format: int64
+                          type: integer
+                        ids:
+                          format: int64
+                          type: integer
+                        name:
+                          maxLength: 253
+                          type: string
+                        namespace:
+                          description: Namespace and Name are absent for a pod that
+                            is known only by its cgroup.
+                          maxLength: 63
+                          type: string
+                        stuck:
+                          description: Stuck is the error with which the pod, or a
+                            container of it, fails to start in its user namespace.
+                          maxLength: 1024
+                          type: string
+                        uid:
+                          description: |-
+                            UID is a type that holds unique ID values, including UUIDs.  Because we
+                            don't ONLY use UUIDs, this is an alias to string.  Being a type captures
+                            intent and helps make sure that UIDs and names do not get conflated.
+                          maxLength: 64
+                          type: string
+                        verdict:
+                          description: IsolationVerdict says whether a pod's users
+                            are apart from the host's and from other pods'.
+                          enum:
+                          - isolated
+                          - exempt
+                          - notIsolated
+                          - unknown
+                          type: string
+                      required:
+                      - uid
+                      - verdict
+                      type: object
+                    maxItems: 1024
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  unknown:
+                    format: int32
+                    type: integer
+                required:
+                - exempt
+                - fitness
+                - isolated
+                - measuredAt
+                - notIsolated
+                - unknown
+                type: object
             type: object
         required:
         - spec

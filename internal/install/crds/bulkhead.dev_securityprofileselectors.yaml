@@ -293,6 +293,136 @@ spec:
                   type: object
                 type: array
                 x-kubernetes-list-type: atomic
+              isolation:
+                description: Isolation sums up what the agents measured of the pods
+                  that are on nodes.
+                properties:
+                  exempt:
+                    description: Findings is an exact count with a bounded list of
+                      examples.
+                    properties:
+                      count:
+                        description: Count is how many there are.
+                        format: int32
+                        type: integer
+                      examples:
+                        description: Examples describes the first few.
+                        items:
+                          type: string
+                        maxItems: 10
+                        type: array
+                        x-kubernetes-list-type: atomic
+                    required:
+                    - count
+                    type: object
+                  isolated:
+                    format: int32
+                    type: integer
+                  notIsolated:
+                    description: Findings is an exact count with a bounded list of
+                      examples.
+                    properties:
+                      count:
+                        description: Count is how many there are.
+                        format: int32
+                        type: integer
+                      examples:
+                        description: Examples describes the first few.
+                        items:
+                          type: string
+                        maxItems: 10
+                        type: array
+                        x-kubernetes-list-type: atomic
+                    required:
+                    - count
+                    type: object
+                  pods:
+                    description: Pods counts the unfinished pods that are on nodes.
+                      Each has one of the four verdicts.
+                    format: int32
+                    type: integer
+                  stuck:
+                    description: Stuck are the pods that cannot start in their user
+                      namespace.
+                    properties:
+                      count:
+                        description: Count is how many there are.
+                        format: int32
+                        type: integer
+                      examples:
+                        description: Examples describes the first few.
+                        items:
+                          type: string
+                        maxItems: 10
+                        type: array
+                        x-kubernetes-list-type: atomic
+                    required:
+                    - count
+                    type: object
+                  unfitNodes:
+                    description: UnfitNodes cannot start a pod in a user namespace.
+                      They are listed only under a profile that uses user namespaces.
+                    properties:
+                      count:
+                        description: Count is how many there are.
+                        format: int32
+                        type: integer
+                      examples:
+                        description: Examples describes the first few.
+                        items:
+                          type: string
+                        maxItems: 10
+                        type: array
+                        x-kubernetes-list-type: atomic
+                    required:
+                    - count
+                    type: object
+                  unknown:
+                    description: Findings is an exact count with a bounded list of
+                      examples.
+                    properties:
+                      count:
+                        description: Count is how many there are.
+                        format: int32
+                        type: integer
+                      examples:
+                        description: Examples describes the first few.
+                        items:
+                          type: string
+                        maxItems: 10
+                        type: array
+                        x-kubernetes-list-type: atomic
+                    required:
+                    - count
+                    type: object
+                  unmeasuredNodes:
+                    description: UnmeasuredNodes have no report from an agent, or
+                      one that has expired.
+                    properties:
+                      count:
+                        description: Count is how many there are.
+                        format: int32
+                        type: integer
+                      examples:
+                        description: Examples describes the first few.
+                        items:
+                          type: string
+                        maxItems: 10
+                        type: array
+                        x-kubernetes-list-type: atomic
+                    required:
+                    - count
+                    type: object
+                required:
+                - exempt
+                - isolated
+                - notIsolated
+                - pods
+                - stuck
+                - unfitNodes
+                - unknown
+                - unmeasuredNodes
+                type: object
               namespaces:
                 description: Namespaces counts namespaces by state.
                 properties:
