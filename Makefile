@@ -4,12 +4,17 @@ export GOGC ?= 400
 
 RUN ?= .
 NODES ?= auto
+IMAGE ?= localhost/bulkhead:dev
+ARCH ?= amd64,arm64
 
-.PHONY: build cluster demo down test generate
+.PHONY: build image cluster demo down test generate
 
 build: ## bin/bulkhead
 	@echo "Building bulkhead."
 	@go build -o bin/bulkhead ./cmd/bulkhead
+
+image: ## bin/bulkhead-image.tar; with PUSH=1, pushed as IMAGE instead
+	@go run ./hack/image --image '$(IMAGE)' --arch '$(ARCH)' --push=$(or $(PUSH),0)
 
 cluster: ## bin/cluster, which runs the local cluster
 	@echo "Building the local cluster's launcher."
