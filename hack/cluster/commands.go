@@ -122,3 +122,14 @@ func newExecCommand(dir *state.Dir) *cobra.Command {
 		},
 	}
 }
+
+func newLoadCommand(dir *state.Dir) *cobra.Command {
+	return &cobra.Command{
+		Use:   "load ARCHIVE",
+		Short: "Put the images of an OCI or Docker archive on every real node",
+		Args:  cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			return cluster.Load(cmd.Context(), *dir, args[0])
+		},
+	}
+}

@@ -20,23 +20,12 @@ import (
 // Exec runs a command in the namespaces of a node or of the control plane, and
 // returns its exit status. It leaves the calling goroutine in those namespaces.
 func Exec(ctx context.Context, dir state.Dir, host string, command []string) (int, error) {
-	first, err := firstProcess(dir, host)
-	if err != nil {
-		return 0, err
-	}
-	defer first.Close()
 	workDir, err := os.Getwd()
 	if err != nil {
 		return 0, err
 	}
-
-	// A thread can change its mount namespace once it has a root directory of its own.
-	runtime.LockOSThread()
-	if err := unix.Unshare(unix.CLONE_FS); err != nil {
-		return 0, fmt.Errorf("enter %s: %w", host, err)
-	}
-	if err := first.Join(node.Namespaces | unix.CLONE_NEWCGROUP); err != nil {
-		return 0, fmt.Errorf("enter %s: %w", host, err)
+	if err := enter(dir, host); err != nil {
+		return 0, err
 	}
 	_ = os.Chdir(workDir) // where the node's own mounts hide it, the command runs in /
 
@@ -49,6 +38,24 @@ func Exec(ctx context.Context, dir state.Dir, host string, command []string) (in
 		return 128 + int(status.Signal()), nil
 	}
 	return cmd.ProcessState.ExitCode(), nil
+}
+
+// enter moves the calling goroutine into a host's namespaces, for good.
+func enter(dir state.Dir, host string) error {
+	first, err := firstProcess(dir, host)
+	if err != nil {
+		return err
+	}
+	defer first.Close()
+	// A thread can change its mount namespace once it has a root directory of its own.
+	runtime.LockOSThread()
+	if err := unix.Unshare(unix.CLONE_FS); err != nil {
+		return fmt.Errorf("enter %s: %w", host, err)
+	}
+	if err := first.Join(node.Namespaces | unix.CLONE_NEWCGROUP); err != nil {
+		return fmt.Errorf("enter %s: %w", host, err)
+	}
+	return nil
 }
 
 func firstProcess(dir state.Dir, host string) (*process.Handle, error) {

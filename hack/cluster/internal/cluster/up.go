@@ -177,5 +177,13 @@ func startAndAwait(ctx context.Context, spec state.Spec, orders []supervisor.Sta
 			return err
 		}
 	}
-	return await(ctx, spec, names, ready)
+	if err := await(ctx, spec, names, ready); err != nil {
+		return err
+	}
+	for _, name := range names {
+		if _, isNode := state.FindNode(name); isNode && !running[name] {
+			err = errors.Join(err, reload(ctx, spec, name))
+		}
+	}
+	return err
 }

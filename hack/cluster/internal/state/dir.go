@@ -57,6 +57,9 @@ func (d Dir) Key(name string) string { return d.Path("pki", name+".key") }
 // Image is the archive that every node imports.
 func (d Dir) Image() string { return d.Path("probe.tar") }
 
+// Images holds the archives that were loaded later.
+func (d Dir) Images() string { return d.Path("images") }
+
 // Cgroup names the cluster's cgroups. It follows from the path alone, so they
 // can be found even after the directory is gone.
 func (d Dir) Cgroup() string {
