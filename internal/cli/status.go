@@ -48,7 +48,7 @@ func newStatusCommand(a *app) *cobra.Command {
 	var strict bool
 	command := &cobra.Command{
 		Use:     "status",
-		Short:   "Show the enforced profile, its rules, and the tenants and pools",
+		Short:   "Show the enforced profile, its rules, the tenants and pools, and which pods are isolated",
 		Example: "  bulkhead status\n  bulkhead status --strict -o json",
 		Args:    cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
@@ -63,7 +63,7 @@ func newStatusCommand(a *app) *cobra.Command {
 			return findingsIf(status.hasFindings(strict), a.print(status, status.write))
 		},
 	}
-	command.Flags().BoolVar(&strict, "strict", false, "Count as findings the rules that nothing has reported on, and a controller that holds no lease")
+	command.Flags().BoolVar(&strict, "strict", false, "Count as findings the rules, pods and nodes that are not measured, and a controller that holds no lease")
 	return command
 }
 
@@ -107,7 +107,7 @@ func holds(conditions []metav1.Condition, kind string, generation int64) (bool, 
 }
 
 func (s *clusterStatus) hasFindings(strict bool) bool {
-	return !s.Enforced || s.StrayPods.Count > 0 || (strict && !s.ControllerRunning) ||
+	return !s.Enforced || s.StrayPods.Count > 0 || (strict && !s.ControllerRunning) || s.hasIsolationFindings(strict) ||
 		slices.ContainsFunc(s.Conditions, func(c metav1.Condition) bool {
 			return c.Type == v1alpha1.ConditionSupported && c.Status == metav1.ConditionFalse
 		}) ||
@@ -134,6 +134,7 @@ func (s *clusterStatus) write(p *page) {
 	if s.Enforce != "" {
 		p.row("Namespaces:", fmt.Sprintf("%d open, %d closed, %d exempt", s.Namespaces.Open, s.Namespaces.Closed.Count, s.Namespaces.Exempt))
 	}
+	s.writeIsolationHeadline(p)
 	writeRules(p, s.Rules)
 
 	var unready v1alpha1.Findings
@@ -172,6 +173,7 @@ func (s *clusterStatus) write(p *page) {
 	p.findings("Tenants that are not ready", unready)
 	p.findings("Closed namespaces", s.Namespaces.Closed)
 	p.findings("Pods outside their pools", s.StrayPods)
+	s.writeIsolationFindings(p)
 }
 
 func writeRules(p *page, rules []v1alpha1.RuleStatus) {

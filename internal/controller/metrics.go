@@ -4,6 +4,8 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
+
+	"bulkhead.dev/bulkhead/api/v1alpha1"
 )
 
 var (
@@ -15,6 +17,22 @@ var (
 		Name: "bulkhead_rule_state",
 		Help: "1 for each rule in force and its state: none, needed, inprogress, enforced or error.",
 	}, []string{"group", "kind", "name", "state"})
+	podsByVerdict = promauto.With(metrics.Registry).NewGaugeVec(prometheus.GaugeOpts{
+		Name: "bulkhead_pods",
+		Help: "Pods on nodes, by what the kernel says of their users: isolated, exempt, notIsolated or unknown.",
+	}, []string{"verdict"})
+	stuckPods = promauto.With(metrics.Registry).NewGauge(prometheus.GaugeOpts{
+		Name: "bulkhead_user_namespace_stuck_pods",
+		Help: "Pods that cannot start in their user namespace.",
+	})
+	unfitNodes = promauto.With(metrics.Registry).NewGauge(prometheus.GaugeOpts{
+		Name: "bulkhead_unfit_nodes",
+		Help: "Nodes that cannot start a pod in a user namespace, while the profile uses user namespaces.",
+	})
+	unmeasuredNodes = promauto.With(metrics.Registry).NewGauge(prometheus.GaugeOpts{
+		Name: "bulkhead_unmeasured_nodes",
+		Help: "Linux nodes with no report from an agent, or one that has expired.",
+	})
 )
 
 func publishMetrics(s *summary) {
@@ -26,4 +44,13 @@ func publishMetrics(s *summary) {
 	for _, rule := range s.Rules {
 		ruleState.WithLabelValues(rule.APIGroup, rule.Kind, rule.Name, string(rule.State)).Set(1)
 	}
+	for verdict, count := range map[v1alpha1.IsolationVerdict]int32{
+		v1alpha1.VerdictIsolated: s.Isolation.Isolated, v1alpha1.VerdictExempt: s.Isolation.Exempt.Count,
+		v1alpha1.VerdictNotIsolated: s.Isolation.NotIsolated.Count, v1alpha1.VerdictUnknown: s.Isolation.Unknown.Count,
+	} {
+		podsByVerdict.WithLabelValues(string(verdict)).Set(float64(count))
+	}
+	stuckPods.Set(float64(s.Isolation.Stuck.Count))
+	unfitNodes.Set(float64(s.Isolation.UnfitNodes.Count))
+	unmeasuredNodes.Set(float64(s.Isolation.UnmeasuredNodes.Count))
 }

@@ -35,9 +35,10 @@ func setUpStatus(manager ctrl.Manager, e *env) error {
 	return newController(manager, "status", 1).
 		Watches(&v1alpha1.SecurityProfileSelector{}, enqueueWhole(briefly)).
 		Watches(&v1alpha1.SecurityProfile{}, enqueueWhole(briefly)).
-		Watches(&v1alpha1.NodeReport{}, enqueueWhole(briefly)).
+		Watches(&v1alpha1.NodeReport{}, enqueueWhole(slowly)).
 		Watches(&corev1.Namespace{}, enqueueWhole(briefly)).
 		Watches(&corev1.Node{}, enqueueWhole(slowly), nodeChanges).
+		Watches(&corev1.Node{}, enqueueWhole(slowly), handlerChanges).
 		Watches(&corev1.Pod{}, enqueueWhole(slowly), cameOrWent).
 		WatchesRawSource(source.Func(func(_ context.Context, q queue) error {
 			e.board.subscribe(func(_, _ view) { q.AddAfter(whole, briefly) })
@@ -76,7 +77,7 @@ func (r *status) Reconcile(ctx context.Context, _ reconcile.Request) (reconcile.
 		return retryIfStale(err)
 	}
 	publishMetrics(summary)
-	return retryIfStale(r.writeSelector(ctx, selector, current, summary))
+	return summary.untilExpiry(r.writeSelector(ctx, selector, current, summary))
 }
 
 func (r *status) writeSelector(ctx context.Context, selector *v1alpha1.SecurityProfileSelector, current view, summary *summary) error {

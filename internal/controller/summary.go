@@ -34,8 +34,7 @@ type summary struct {
 
 	matrix     profile.Matrix
 	kubernetes *version.Version
-	nodes      corev1.NodeList
-	reports    v1alpha1.NodeReportList
+	*measurements
 }
 
 func (e *env) summarize(ctx context.Context, current view, selector *v1alpha1.SecurityProfileSelector) (*summary, error) {
@@ -45,10 +44,13 @@ func (e *env) summarize(ctx context.Context, current view, selector *v1alpha1.Se
 		s.kubernetes, err = version.ParseGeneric(server.GitVersion)
 	}
 	var tenants v1alpha1.TenantList
-	shared := client.UnsafeDisableDeepCopy
-	err = errors.Join(err, e.cached.List(ctx, &s.nodes, shared), e.cached.List(ctx, &s.reports, shared), e.cached.List(ctx, &tenants, shared))
-	if err != nil || current.plan == nil {
-		return s, err
+	measured, measuredErr := e.readMeasurements(ctx)
+	if err := errors.Join(err, measuredErr, e.cached.List(ctx, &tenants, client.UnsafeDisableDeepCopy)); err != nil {
+		return nil, err
+	}
+	s.measurements, s.Isolation = measured, measured.Status(usesUserNamespaces(current))
+	if current.plan == nil {
+		return s, nil
 	}
 
 	s.Enforce = current.plan.Profile.Name
@@ -138,7 +140,7 @@ func (s *summary) outsideRule(rule plan.Rule, mode v1alpha1.ProfileMode, of *v1a
 		return progress.Reported(rule.RuleReference, mode, of.Status.Reports), true
 	case rule.Bootstrap != nil:
 		policy := &v1alpha1.BootstrapPolicy{ObjectMeta: metav1.ObjectMeta{Name: rule.Name}, Spec: *rule.Bootstrap}
-		return bootstrap.Summarize(policy, s.nodes.Items, s.reports.Items), true
+		return bootstrap.Summarize(policy, s.nodes, s.reports), true
 	}
 	return v1alpha1.RuleProgress{}, false
 }

@@ -1,0 +1,116 @@
+package isolation
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"bulkhead.dev/bulkhead/api/v1alpha1"
+	"bulkhead.dev/bulkhead/internal/bootstrap/machine"
+	"bulkhead.dev/bulkhead/internal/grant"
+)
+
+// Pod is what is known of a pod, apart from its processes.
+type Pod struct {
+	Namespace, Name string
+	UID             types.UID
+	// StaticUID is what kubelet calls the static pod of which this is the mirror.
+	StaticUID types.UID
+	// HostUsers is nil where it is not known what the pod asked for.
+	HostUsers *bool
+	// MinIDs is how many IDs the pod asked for, if it did.
+	MinIDs       int64
+	RuntimeClass string
+	// Running is set if the API server says that a container runs.
+	Running bool
+	// Stuck is the error with which it fails to start in a user namespace.
+	Stuck string
+	// Claim is the pod's claim to the host's users.
+	Claim Claim
+}
+
+// Claim is the verdict that a pod gets if it asked for the host's users and has them, and the reason.
+type Claim struct {
+	Verdict v1alpha1.IsolationVerdict
+	Reason  string
+}
+
+var staticClaim = Claim{v1alpha1.VerdictExempt, "it is a static pod"}
+
+// FromAPI describes a pod. Unless that settles its Claim, the caller fills it in with ClaimIn.
+func FromAPI(pod *corev1.Pod) Pod {
+	p := Pod{
+		Namespace: pod.Namespace, Name: pod.Name, UID: pod.UID,
+		StaticUID: types.UID(pod.Annotations[corev1.MirrorPodAnnotationKey]),
+		HostUsers: cmp.Or(pod.Spec.HostUsers, new(true)),
+		Claim:     systemClaim(pod.Namespace),
+	}
+	p.MinIDs, _ = strconv.ParseInt(pod.Annotations[v1alpha1.IDsAnnotation], 10, 64) // what is no number asks for nothing
+	if pod.Spec.RuntimeClassName != nil {
+		p.RuntimeClass = *pod.Spec.RuntimeClassName
+	}
+	if p.StaticUID != "" {
+		p.Claim = staticClaim
+	}
+	for _, container := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
+		p.Running = p.Running || container.State.Running != nil
+		if !*p.HostUsers {
+			p.Stuck = cmp.Or(p.Stuck, stuckContainer(container))
+		}
+	}
+	return p
+}
+
+func systemClaim(namespace string) Claim {
+	if slices.Contains(v1alpha1.AlwaysExempt(), namespace) {
+		return Claim{v1alpha1.VerdictExempt, "its namespace is exempt"}
+	}
+	return Claim{}
+}
+
+// ClaimIn returns the claim of the pods in a namespace.
+func ClaimIn(namespace *metav1.ObjectMeta) Claim {
+	switch g := grant.Read(namespace); {
+	case g.State == v1alpha1.NamespaceExempt:
+		return Claim{v1alpha1.VerdictExempt, "its namespace is exempt"}
+	case g.UserNamespaces == v1alpha1.UserNamespacesRequire:
+		return Claim{v1alpha1.VerdictNotIsolated, "its namespace requires a user namespace; replace the pod"}
+	case g.State == v1alpha1.NamespaceClosed:
+		return Claim{v1alpha1.VerdictUnknown, "its namespace is closed, so nothing says whether it may"}
+	}
+	return Claim{v1alpha1.VerdictExempt, "its namespace does not require a user namespace"}
+}
+
+// FromDisk describes the pods that have processes by kubelet's files, for when the API server cannot be asked.
+func FromDisk(m machine.Machine, kubeletDir string, scan Scan) []Pod {
+	named := map[types.UID]Pod{}
+	logs, _ := m.List("/var/log/pods") // without them, pods go by their UIDs
+	for _, dir := range logs {
+		if parts := strings.Split(strings.TrimPrefix(dir, "/var/log/pods/"), "_"); len(parts) == 3 {
+			named[types.UID(parts[2])] = Pod{Namespace: parts[0], Name: parts[1]}
+		}
+	}
+	var pods []Pod
+	for uid := range scan.Processes {
+		pod := named[uid]
+		pod.UID = uid
+		pod.Claim = cmp.Or(systemClaim(pod.Namespace), Claim{v1alpha1.VerdictNotIsolated, "without the API server, no exemption is known"})
+		if isHash(uid) {
+			pod.Claim = staticClaim
+		}
+		// kubelet keeps a record of each user namespace that it hands out.
+		dir := kubeletDir + "/pods/" + string(uid)
+		if _, err := m.Stat(dir); err == nil {
+			if _, err := m.Stat(dir + "/userns"); err == nil || machine.Absent(err) {
+				pod.HostUsers = new(err != nil)
+			}
+		}
+		pods = append(pods, pod)
+	}
+	return pods
+}
