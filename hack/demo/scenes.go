@@ -1,11 +1,18 @@
 package main
 
 import (
+	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"path/filepath"
+	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
+
+	"bulkhead.dev/bulkhead/api/v1alpha1"
 )
 
 const (
@@ -17,18 +24,20 @@ const (
 
 func install(s *stage) {
 	s.title("Install Bulkhead, declare two tenants and three pools, and enforce a profile")
-	s.say("$ bulkhead install")
-	s.quietly("bulkhead install")
+	if s.cluster.RealNodes {
+		s.say("$ bulkhead install --image localhost/bulkhead:DIGEST")
+	} else {
+		s.say("$ bulkhead install")
+	}
+	s.do(func() error { return s.cluster.Install(s.ctx) })
 	s.do(func() error { return s.cluster.StartController(s.ctx) })
 	s.say("$ kubectl apply -f examples/cluster")
 	s.quietly("kubectl apply -f examples/cluster")
 	if s.cluster.RealNodes {
-		s.say("$ bulkhead bootstrap check --publish   # on each machine")
-		for _, machine := range []string{"control-plane", "shared-1", "oil-gpu-1", "platform-1"} {
-			s.do(func() error {
-				return s.cluster.Manage(s.ctx, "exec", machine, "--", filepath.Join(s.cluster.Root, "bin", "bulkhead"), "bootstrap", "check", "--publish").Err
-			})
-		}
+		s.say("$ bulkhead bootstrap check --publish   # on the control plane, which is no node and so has no agent")
+		s.do(func() error {
+			return s.cluster.Manage(s.ctx, "exec", "control-plane", "--", filepath.Join(s.cluster.Root, "bin", "bulkhead"), "bootstrap", "check", "--publish").Err
+		})
 	}
 	s.show("bulkhead profile use multitenant-1.0-0")
 	s.quietly("kubectl wait tenant/oil tenant/gas --for=condition=Ready")
@@ -88,6 +97,27 @@ func isolate(s *stage) {
 			pod.Name, pod.Spec.NodeName, process.Inside, process.Outside, process.Count, process.HostUID-process.Outside, process.HostUID))
 		return nil
 	})
+	s.say("$ bulkhead status | grep Pods:   # from the agent on each node")
+	s.do(func() error { return awaitAgents(s) })
+	for line := range strings.Lines(s.exec("bulkhead status").Stdout) { // a finding about a pod of the user's is not the demo's
+		if strings.HasPrefix(line, "Pods:") {
+			s.say(line)
+		}
+	}
+}
+
+// awaitAgents waits until each node has reported on the profile, and the demo's two pods are counted.
+func awaitAgents(s *stage) error {
+	var status v1alpha1.SecurityProfileSelectorStatus
+	err := wait.PollUntilContextTimeout(s.ctx, 200*time.Millisecond, 2*time.Minute, true, func(context.Context) (bool, error) {
+		status = v1alpha1.SecurityProfileSelectorStatus{}
+		err := json.Unmarshal([]byte(s.quietly("kubectl get bhselector current -o jsonpath={.status}")), &status)
+		return status.Isolation.Isolated >= 2 && len(status.Rules) > 0 && status.Rules[0].State != v1alpha1.RuleNone, errors.Join(s.err, err)
+	})
+	if err != nil {
+		return fmt.Errorf("the agents have not reported: %+v: %w", status, err)
+	}
+	return nil
 }
 
 func survive(s *stage) {

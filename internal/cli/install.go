@@ -10,19 +10,21 @@ import (
 const howToRunController = "bulkhead controller --as " + v1alpha1.ControllerUser
 
 func newInstallCommand(a *app) *cobra.Command {
-	return &cobra.Command{
+	var options install.Options
+	command := &cobra.Command{
 		Use:   "install",
 		Short: "Put the kinds, roles and shipped profiles on the current cluster",
 		Long: "Put the kinds, roles and shipped profiles on the current cluster.\n\n" +
-			"Nothing changes for any workload until a profile is selected. It is safe to run again.",
-		Example: "  bulkhead install --context staging",
+			"Nothing changes for any workload until a profile is selected. It is safe to run again.\n" +
+			"With --image, it also runs the agent on every node. No image is published: make image builds one.",
+		Example: "  bulkhead install --context staging --image REGISTRY/bulkhead:TAG",
 		Args:    cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
 			c, err := a.connect()
 			if err != nil {
 				return err
 			}
-			results, err := install.Run(command.Context(), c)
+			results, err := install.Run(command.Context(), c, options)
 			if err != nil {
 				return err
 			}
@@ -35,9 +37,14 @@ func newInstallCommand(a *app) *cobra.Command {
 				if actions["unchanged"] == 0 {
 					p.linef("Start its controller with: %s", howToRunController)
 				}
+				if options.Image == "" {
+					p.linef("No --image was given, so this installed no agent. Without one, no pod is verified to be isolated.")
+				}
 			})
 		},
 	}
+	command.Flags().StringVar(&options.Image, "image", "", "Bulkhead's container image, for the agent (default: no agent)")
+	return command
 }
 
 // items makes an object of a list, so that fields can be added beside it.

@@ -8,8 +8,11 @@ import (
 	"fmt"
 	"io/fs"
 	"slices"
+	"strconv"
+	"strings"
 	"time"
 
+	"github.com/google/go-containerregistry/pkg/name"
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -44,13 +47,36 @@ type Result struct {
 // CRDs returns the definitions of Bulkhead's kinds.
 func CRDs() []*unstructured.Unstructured { return embedded("crds") }
 
-// Objects returns all that an installation holds, in the order to apply it. None of it bears on a workload.
+// Options say what to install.
+type Options struct {
+	// Image is Bulkhead's container image. Without one there is no agent.
+	Image string
+}
+
+// Objects returns what every installation holds, in the order to apply it. None of it bears on a workload.
 func Objects() []*unstructured.Unstructured {
-	objects := slices.Concat(CRDs(), embedded("manifests"))
+	objects := slices.Concat(CRDs(), manifests("controller.yaml"), manifests("owners.yaml"))
 	for _, object := range policy.Shipped().Objects() {
 		objects = append(objects, managed.Unstructured(object))
 	}
 	return append(objects, profiles.Objects()...)
+}
+
+// Agent returns the agent and its rights, in the order to apply them.
+func Agent(image string) ([]*unstructured.Unstructured, error) {
+	if _, err := name.ParseReference(image); err != nil {
+		return nil, fmt.Errorf("%q is not an image's name, such as REGISTRY/bulkhead:TAG", image)
+	}
+	return manifests("agent.yaml", "image: IMAGE", "image: "+strconv.Quote(image)), nil
+}
+
+// manifests parses one file, after replacing pairs of texts in it.
+func manifests(file string, replacements ...string) []*unstructured.Unstructured {
+	data, err := files.ReadFile("manifests/" + file)
+	utilruntime.Must(err)
+	objects, err := manifest.Parse(file, []byte(strings.NewReplacer(replacements...).Replace(string(data))))
+	utilruntime.Must(err)
+	return objects
 }
 
 func embedded(dir string) []*unstructured.Unstructured {
@@ -61,8 +87,16 @@ func embedded(dir string) []*unstructured.Unstructured {
 	return objects
 }
 
-// Run applies Objects, and returns once every kind is served.
-func Run(ctx context.Context, c client.Client) ([]Result, error) {
+// Run applies Objects and, given an image, the Agent. It returns once every kind is served.
+func Run(ctx context.Context, c client.Client, options Options) ([]Result, error) {
+	objects := Objects()
+	if options.Image != "" {
+		agent, err := Agent(options.Image)
+		if err != nil {
+			return nil, err
+		}
+		objects = append(objects, agent...)
+	}
 	needed := admissionv1.SchemeGroupVersion.WithKind("MutatingAdmissionPolicy")
 	if _, err := c.RESTMapper().RESTMapping(needed.GroupKind(), needed.Version); meta.IsNoMatchError(err) {
 		return nil, fmt.Errorf("this cluster does not serve %s %s, which Bulkhead needs and Kubernetes has from 1.36", needed.Kind, needed.Version)
@@ -70,7 +104,7 @@ func Run(ctx context.Context, c client.Client) ([]Result, error) {
 		return nil, err
 	}
 	var results []Result
-	for _, object := range Objects() {
+	for _, object := range objects {
 		action, err := apply(ctx, c, object)
 		if err != nil {
 			return results, fmt.Errorf("%s: %w", managed.IDOf(object), err)

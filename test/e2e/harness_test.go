@@ -52,7 +52,7 @@ var (
 			return nil, err
 		}
 		return started, errors.Join(
-			started.Run(ctx, "", "bulkhead", "install").Err,
+			started.Install(ctx),
 			started.StartController(ctx),
 			started.Run(ctx, "", "kubectl", "apply", "-f", "examples/cluster").Err,
 			started.Run(ctx, "", "bulkhead", "profile", "use", "multitenant-1.0-0").Err,
@@ -93,7 +93,7 @@ func start(ctx context.Context, dir, nodes string) (*cluster, error) {
 	return c, err
 }
 
-// sharedCluster returns the cluster that tests share, under multitenant-1.0-0.
+// sharedCluster returns the cluster that tests share, under multitenant-1.0-0. Real nodes run the agent.
 func sharedCluster(t *testing.T) *cluster {
 	t.Helper()
 	c, err := shared()

@@ -6,11 +6,13 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
@@ -24,9 +26,14 @@ import (
 
 func TestInstallAgainChangesNothing(t *testing.T) {
 	c := sharedCluster(t)
+	args := []string{"install", "-o", "json"}
+	if c.RealNodes {
+		args = append(args, "--image", get[appsv1.DaemonSet](t, c, v1alpha1.SystemNamespace, "bulkhead-agent").Spec.Template.Spec.Containers[0].Image)
+	}
 	var results struct{ Items []install.Result }
-	must(t, json.Unmarshal([]byte(c.bulkhead(t, "install", "-o", "json")), &results))
-	must(t, same(len(results.Items), len(install.Objects())))
+	must(t, json.Unmarshal([]byte(c.bulkhead(t, args...)), &results))
+	must(t, same(slices.ContainsFunc(results.Items, func(r install.Result) bool { return r.Kind == "DaemonSet" }), c.RealNodes))
+	must(t, same(slices.ContainsFunc(results.Items, func(r install.Result) bool { return r.Kind == "SecurityProfile" }), true))
 	for _, result := range results.Items {
 		if result.Action != "unchanged" {
 			t.Errorf("%+v", result)

@@ -2,7 +2,8 @@ apiVersion: v1
 kind: Namespace
 metadata:
   name: bulkhead-system
-  labels: {pod-security.kubernetes.io/enforce: restricted}
+  # The agent shares the host's processes and mounts its directories, which no stricter level admits.
+  labels: {pod-security.kubernetes.io/enforce: privileged}
 ---
 apiVersion: v1
 kind: ServiceAccount
