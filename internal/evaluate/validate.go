@@ -43,7 +43,7 @@ func NewValidator(policies ...policy.Validating) (*Validator, error) {
 			return nil, fmt.Errorf("policy %s: %w", p.Name, err)
 		}
 		compile := sync.OnceValues(func() (*validation, error) { return compileValidating(p) })
-		v.policies = append(v.policies, validatingPolicy{name: p.Name, constraints: match, compile: compile})
+		v.policies = append(v.policies, validatingPolicy{p.Name, p.Warn, match, compile})
 	}
 	return v, nil
 }
