@@ -9,6 +9,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/version"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -18,6 +19,7 @@ import (
 	"bulkhead.dev/bulkhead/internal/host"
 	"bulkhead.dev/bulkhead/internal/isolation"
 	"bulkhead.dev/bulkhead/internal/scheme"
+	"bulkhead.dev/bulkhead/internal/userns"
 )
 
 const (
@@ -49,6 +51,7 @@ type agent struct {
 	processes, files *host.Root
 	pods             *podWatch
 	describer        Describer
+	probes           userns.Probes
 
 	// What was read from the cluster, for which selection, and when.
 	selection string
@@ -69,6 +72,9 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 		return err
 	}
 	a := &agent{Options: options, client: c, describer: Describer{Reader: c}}
+	if a.probes, err = loadProbes(options.ProbeResult); err != nil {
+		return err
+	}
 	if a.files, err = host.Open(options.Root); err != nil {
 		return fmt.Errorf("--root: %w", err)
 	}
@@ -165,7 +171,10 @@ func (a *agent) checkNode(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	a.checkedAt, a.node, a.bootstrap = time.Now(), node, checkPolicies(m, a.policies)
-	a.fitness = isolation.Fitness{Outcome: v1alpha1.OutcomeUnknown}
+	kubelet, _ := version.ParseGeneric(node.Status.NodeInfo.KubeletVersion) // nil is for one that is not known
+	settings := userns.Read(m, userns.Options{KubeletVersion: kubelet})
+	settings.Probes = a.probes
+	a.checkedAt, a.node = time.Now(), node
+	a.bootstrap, a.fitness = checkPolicies(m, a.policies), isolation.JudgeFitness(settings, node.Status.RuntimeHandlers)
 	return nil
 }

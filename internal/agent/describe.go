@@ -3,6 +3,7 @@ package agent
 import (
 	"context"
 	"fmt"
+	"maps"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -43,6 +44,8 @@ func (d *Describer) Forget() { d.claims = nil }
 
 // Describe changes the pods in place.
 func (d *Describer) Describe(ctx context.Context, pods []isolation.Pod, scan isolation.Scan) []isolation.Pod {
+	// Only an exemption is kept from one call to the next. Anything else is a finding, and must end when its cause does.
+	maps.DeleteFunc(d.claims, func(_ string, claim isolation.Claim) bool { return claim.Verdict != v1alpha1.VerdictExempt })
 	sandboxes := map[types.UID]sandbox{}
 	for i := range pods {
 		switch pod := &pods[i]; {
@@ -61,19 +64,16 @@ func (d *Describer) claim(ctx context.Context, name string) isolation.Claim {
 	if claim, known := d.claims[name]; known {
 		return claim
 	}
+	if d.claims == nil {
+		d.claims = map[string]isolation.Claim{}
+	}
 	var namespace corev1.Namespace
 	if err := d.Reader.Get(ctx, client.ObjectKey{Name: name}, &namespace); err != nil {
-		return isolation.Claim{Verdict: v1alpha1.VerdictUnknown, Reason: fmt.Sprintf("its namespace cannot be read: %v", err)}
+		d.claims[name] = isolation.Claim{Verdict: v1alpha1.VerdictUnknown, Reason: fmt.Sprintf("its namespace cannot be read: %v", err)}
+	} else {
+		d.claims[name] = isolation.ClaimIn(&namespace.ObjectMeta)
 	}
-	claim := isolation.ClaimIn(&namespace.ObjectMeta)
-	// Only an exemption is remembered. Anything else is a finding, and must end as soon as its cause does.
-	if claim.Verdict == v1alpha1.VerdictExempt {
-		if d.claims == nil {
-			d.claims = map[string]isolation.Claim{}
-		}
-		d.claims[name] = claim
-	}
-	return claim
+	return d.claims[name]
 }
 
 func (d *Describer) sandbox(ctx context.Context, pod *isolation.Pod) sandbox {

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 	"runtime"
 	"time"
@@ -25,7 +26,7 @@ func newAgentCommand(a *app) *cobra.Command {
 			case runtime.GOOS != "linux":
 				return fmt.Errorf("the agent runs only on Linux, not on %s", runtime.GOOS)
 			case options.Node == "":
-				return fmt.Errorf("--node is needed, to say whose report to keep")
+				return errors.New("--node is needed, to say whose report to keep")
 			case options.Interval < time.Second || options.Heartbeat < options.Interval:
 				return fmt.Errorf("--interval %s must be at least 1s, and no longer than --heartbeat %s", options.Interval, options.Heartbeat)
 			}
@@ -43,5 +44,30 @@ func newAgentCommand(a *app) *cobra.Command {
 	flags.StringVar(&options.ProbeResult, "probe-result", "", "The file that agent probe wrote")
 	flags.DurationVar(&options.Interval, "interval", 15*time.Second, "The time between scans while no pod changes; the node's settings are checked at every fourth")
 	flags.DurationVar(&options.Heartbeat, "heartbeat", 5*time.Minute, "The time between writes while nothing changes; a report expires after three")
+	command.AddCommand(newAgentProbeCommand())
+	return command
+}
+
+func newAgentProbeCommand() *cobra.Command {
+	var dir, result string
+	command := &cobra.Command{
+		Use:     "probe",
+		Short:   "Try ID-mapped mounts, as the agent's init container",
+		Example: "  bulkhead agent probe --root /host --result /probe/result.json",
+		Args:    cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error {
+			if result == "" {
+				return errors.New("--result is needed, to say where the agent will read it")
+			}
+			root, err := openRoot(dir)
+			if err != nil {
+				return err
+			}
+			defer root.Close()
+			return agent.Probe(root, result)
+		},
+	}
+	command.Flags().StringVar(&dir, "root", "/", "The directory beneath which the node's own are mounted")
+	command.Flags().StringVar(&result, "result", "", "The file to write, in an emptyDir on the node's disk")
 	return command
 }

@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -51,6 +52,8 @@ func thisNodeName(given string, inspection *bootstrap.Inspection) (string, error
 	return cmp.Or(given, strings.ToLower(hostname)), err
 }
 
+var errNoSuchNode = errors.New("the cluster has no node")
+
 func noSuchNode(name string) error {
-	return fmt.Errorf("the cluster has no node %s; give this node's name with --node", name)
+	return fmt.Errorf("%w %s; give this node's name with --node", errNoSuchNode, name)
 }

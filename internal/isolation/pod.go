@@ -2,6 +2,7 @@ package isolation
 
 import (
 	"cmp"
+	"path"
 	"slices"
 	"strconv"
 	"strings"
@@ -13,6 +14,7 @@ import (
 	"bulkhead.dev/bulkhead/api/v1alpha1"
 	"bulkhead.dev/bulkhead/internal/bootstrap/machine"
 	"bulkhead.dev/bulkhead/internal/grant"
+	"bulkhead.dev/bulkhead/internal/userns"
 )
 
 // Pod is what is known of a pod, apart from its processes.
@@ -87,11 +89,11 @@ func ClaimIn(namespace *metav1.ObjectMeta) Claim {
 }
 
 // FromDisk describes the pods that have processes by kubelet's files, for when the API server cannot be asked.
-func FromDisk(m machine.Machine, kubeletDir string, scan Scan) []Pod {
+func FromDisk(m machine.Machine, kubelet userns.Kubelet, scan Scan) []Pod {
 	named := map[types.UID]Pod{}
-	logs, _ := m.List("/var/log/pods") // without them, pods go by their UIDs
+	logs, _ := m.List(kubelet.PodLogsDir) // without them, pods go by their UIDs
 	for _, dir := range logs {
-		if parts := strings.Split(strings.TrimPrefix(dir, "/var/log/pods/"), "_"); len(parts) == 3 {
+		if parts := strings.Split(path.Base(dir), "_"); len(parts) == 3 {
 			named[types.UID(parts[2])] = Pod{Namespace: parts[0], Name: parts[1]}
 		}
 	}
@@ -104,7 +106,7 @@ func FromDisk(m machine.Machine, kubeletDir string, scan Scan) []Pod {
 			pod.Claim = staticClaim
 		}
 		// kubelet keeps a record of each user namespace that it hands out.
-		dir := kubeletDir + "/pods/" + string(uid)
+		dir := path.Join(kubelet.RootDir, "pods", string(uid))
 		if _, err := m.Stat(dir); err == nil {
 			if _, err := m.Stat(dir + "/userns"); err == nil || machine.Absent(err) {
 				pod.HostUsers = new(err != nil)

@@ -44,14 +44,6 @@ func Headline(counts v1alpha1.VerdictCounts) string {
 	return headline + "; " + strings.Join(rest, ", ")
 }
 
-// Fitness is what node check found of a node.
-type Fitness struct {
-	Outcome  v1alpha1.Outcome
-	Findings []v1alpha1.NodeFinding
-	// IDsPerPod is what kubelet is set to give, or 0 if that is not known.
-	IDsPerPod int64
-}
-
 // Report returns the results of Judge as they are kept in a NodeReport, without a time.
 func Report(fitness Fitness, results []Result) *v1alpha1.UserNamespaceReport {
 	report := &v1alpha1.UserNamespaceReport{Fitness: fitness.Outcome, Findings: fitness.Findings, VerdictCounts: Count(results)}

@@ -72,22 +72,25 @@ func (c *Cluster) Marks(inUse bool) []Mark {
 // fault says why a node cannot start a pod in a user namespace. What is not known is no fault.
 func (n *node) fault() string {
 	handlers := n.Status.RuntimeHandlers
-	able := slices.ContainsFunc(handlers, func(h corev1.NodeRuntimeHandler) bool {
-		return h.Name == "" && h.Features != nil && h.Features.UserNamespaces != nil && *h.Features.UserNamespaces
-	})
 	switch {
 	case n.windows():
 		return ""
 	// An old runtime reports no handlers, but nor does a node that is still joining, on which no agent runs yet.
-	case !able && (len(handlers) > 0 || n.report != nil):
-		return "its container runtime does not report support for user namespaces in status.runtimeHandlers"
+	case !offersUserNamespaces(handlers) && (len(handlers) > 0 || n.report != nil):
+		return handlersCheck + ": " + handlersFault
 	case n.report == nil || n.report.Fitness != v1alpha1.OutcomeFail:
 		return ""
 	}
-	if at := slices.IndexFunc(n.report.Findings, func(f v1alpha1.NodeFinding) bool { return f.Unfit }); at >= 0 {
-		return n.report.Findings[at].Check + ": " + n.report.Findings[at].Detail
+	fault := "its agent found it unfit"
+	for _, finding := range n.report.Findings {
+		switch {
+		case finding.Check == handlersCheck:
+			fault = "" // the Node is newer than the agent's copy of it
+		case finding.Unfit:
+			return finding.Check + ": " + finding.Detail
+		}
 	}
-	return "its agent found it unfit"
+	return fault
 }
 
 // runsUserNamespaces counts every such pod but those that were seen to fail for want of a user namespace.

@@ -80,22 +80,36 @@ spec:
       securityContext:
         runAsUser: 0 # kubelet's configuration is for its owner to read
         seccompProfile: {type: RuntimeDefault}
+      initContainers:
+        # Tries ID-mapped mounts, which takes capabilities, and exits. It has no token.
+        - name: probe
+          image: IMAGE
+          args: [agent, probe, --root=/host, --result=/probe/result.json]
+          resources: &resources {requests: {cpu: 10m, memory: 32Mi}, limits: {memory: 256Mi}}
+          securityContext:
+            readOnlyRootFilesystem: true
+            appArmorProfile: {type: Unconfined} # the runtime's profile forbids mounts
+            capabilities: {drop: [ALL], add: [SYS_ADMIN, SETUID, SETGID]}
+          volumeMounts:
+            - {name: probe, mountPath: /probe}
+            - {name: var-lib, mountPath: /host/var/lib, readOnly: true}
       containers:
         - name: agent
           image: IMAGE
-          args: [agent, --node=$(NODE), --pod-uid=$(POD_UID), --root=/host]
+          args: [agent, --node=$(NODE), --pod-uid=$(POD_UID), --root=/host, --probe-result=/probe/result.json]
           env:
             - {name: NODE, valueFrom: {fieldRef: {fieldPath: spec.nodeName}}}
             - {name: POD_UID, valueFrom: {fieldRef: {fieldPath: metadata.uid}}}
             - {name: GOMAXPROCS, value: "1"}
             - {name: GOGC, value: "50"}
-          resources: {requests: {cpu: 10m, memory: 32Mi}, limits: {memory: 256Mi}}
+          resources: *resources
           securityContext:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true
             capabilities: {drop: [ALL]}
           volumeMounts:
             - {name: token, mountPath: /var/run/secrets/kubernetes.io/serviceaccount, readOnly: true}
+            - {name: probe, mountPath: /probe, readOnly: true}
             # For the bootstrap rules. The runtime's socket is in /run, which is not among them.
             - {name: etc, mountPath: /host/etc, readOnly: true}
             - {name: lib, mountPath: /host/lib, readOnly: true}
@@ -113,6 +127,7 @@ spec:
         - {name: usr, hostPath: {path: /usr, type: Directory}}
         - {name: var-lib, hostPath: {path: /var/lib, type: Directory}}
         - {name: nothing, emptyDir: {}}
+        - {name: probe, emptyDir: {}}
         - name: token
           projected:
             sources:
