@@ -26,11 +26,16 @@ func (o *Object) Decode(into runtime.Object) []*Problem {
 		return nil
 	}
 	// The decoder stops at the first wrong value, and often cannot say where that is.
-	m := &misfits{Object: o}
-	m.find("", o.Unstructured().Object, reflect.TypeOf(into))
-	if len(m.problems) == 0 {
-		return []*Problem{o.Problemf("", "%v", append(unknown, err)[0])}
+	if problems := o.Misfits("", o.Unstructured().Object, into); len(problems) > 0 {
+		return problems
 	}
+	return []*Problem{o.Problemf("", "%v", append(unknown, err)[0])}
+}
+
+// Misfits returns what does not fit the type of example in a value, which is the object's at a path.
+func (o *Object) Misfits(path string, value, example any) []*Problem {
+	m := &misfits{Object: o}
+	m.find(path, value, reflect.TypeOf(example))
 	slices.SortStableFunc(m.problems, func(a, b *Problem) int { return cmp.Compare(a.Line, b.Line) })
 	return m.problems
 }
