@@ -41,9 +41,9 @@ var (
 	controllerRights = rightsWhere(func(a authorizer.Attributes) bool { return a.GetAPIGroup() != v1alpha1.Group })
 )
 
-func (c *checker) checkNamespaced(ctx context.Context, s *subject, object evaluate.Object, configured bool) error {
+func (c *checker) checkNamespaced(ctx context.Context, s *subject, object evaluate.Object) error {
 	who := requester{Info: cmp.Or(c.cluster.User, evaluate.Someone)}
-	if c.Admin || configured {
+	if c.Admin {
 		who.rights = adminRights
 	}
 	namespace := c.cluster.Namespace(s.namespace)
@@ -171,7 +171,7 @@ func (a *admission) addPodSecurity(pod *corev1.Pod, written evaluate.Object) {
 		if !strings.Contains(message, " must ") {
 			message += "; remove it, or ask an admin for an exception"
 		}
-		a.addf(level, rule, a.blame(written, a.path, rule, message), "%sPod Security %s forbids %s", a.lead, held, message)
+		a.addf(level, rule, a.blame(written, a.path, rule, message), "%sviolates Pod Security %s: %s", a.lead, held, message)
 	}
 }
 

@@ -12,6 +12,7 @@ import (
 	"sync"
 
 	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/version"
 	"k8s.io/client-go/util/workqueue"
 
@@ -30,7 +31,7 @@ var NotChecked = []string{
 
 // Options are what a check depends on besides the files.
 type Options struct {
-	// Admin judges every object as an admin's. Otherwise only those of the config and cluster-scoped ones are.
+	// Admin judges every object as an admin's. Otherwise only cluster-scoped ones are.
 	Admin bool
 	// Mutations has the result tell what admission changes.
 	Mutations bool
@@ -93,16 +94,15 @@ func Run(ctx context.Context, cluster *offline.Cluster, options Options) (*Resul
 	c.namespacePolicies, c.shippedPolicy = sync.OnceValues(c.compileNamespacePolicies), sync.OnceValues(compileShippedPolicy)
 
 	var subjects []subject
-	var configured []bool
+	config := sets.New(cluster.Config...)
 	for _, file := range cluster.Changes {
-		inConfig := slices.Contains(cluster.Config, file)
 		for _, object := range file.Objects {
-			subjects, configured = append(subjects, subject{Object: object}), append(configured, inConfig)
+			subjects = append(subjects, subject{Object: object, configured: config.Has(file)})
 		}
 	}
 	errs := make([]error, len(subjects))
 	workqueue.ParallelizeUntil(ctx, runtime.GOMAXPROCS(0), len(subjects), func(i int) {
-		errs[i] = c.check(ctx, &subjects[i], configured[i])
+		errs[i] = c.check(ctx, &subjects[i])
 	})
 	if err := cmp.Or(ctx.Err(), cmp.Or(errs...)); err != nil {
 		return nil, err
@@ -110,7 +110,7 @@ func Run(ctx context.Context, cluster *offline.Cluster, options Options) (*Resul
 	return c.result(subjects), nil
 }
 
-func (c *checker) check(ctx context.Context, s *subject, configured bool) error {
+func (c *checker) check(ctx context.Context, s *subject) error {
 	kind := s.GroupVersionKind()
 	if c.cluster.Scope(kind) != meta.RESTScopeNameRoot {
 		s.namespace = cmp.Or(s.Namespace, c.cluster.Input.Namespace)
@@ -124,7 +124,7 @@ func (c *checker) check(ctx context.Context, s *subject, configured bool) error 
 	case kind.Group == v1alpha1.Group:
 		return c.checkOwn(ctx, s, object)
 	case kind.GroupKind().String() == "Namespace":
-		return c.checkNamespace(ctx, s, object, configured)
+		return c.checkNamespace(ctx, s, object)
 	case s.namespace == "":
 		s.addObjections("", "", new(intree.Surroundings).Validate(object))
 		return nil
@@ -132,7 +132,7 @@ func (c *checker) check(ctx context.Context, s *subject, configured bool) error 
 		s.unjudged = true
 		return nil
 	}
-	return c.checkNamespaced(ctx, s, object, configured)
+	return c.checkNamespaced(ctx, s, object)
 }
 
 func (c *checker) result(subjects []subject) *Result {
@@ -140,9 +140,7 @@ func (c *checker) result(subjects []subject) *Result {
 	unjudged := slices.ContainsFunc(subjects, func(s subject) bool { return s.unjudged })
 
 	// Of the config, only what makes it unusable concerns someone who checks other files.
-	configFaults := c.cluster.Faults(slices.DeleteFunc(slices.Clone(c.cluster.Config), func(file *manifest.File) bool {
-		return slices.Contains(c.cluster.Changes, file)
-	}))
+	configFaults := c.cluster.Faults(offline.Without(c.cluster.Config, c.cluster.Changes))
 	for _, problem := range configFaults {
 		result.Findings = append(result.Findings, findingOf(problem))
 	}

@@ -75,8 +75,10 @@ type subject struct {
 	*manifest.Object
 	// namespace is where it goes, whether or not it says so.
 	namespace string
-	findings  []Finding
-	mutations []Mutation
+	// configured is set if its file is part of the config.
+	configured bool
+	findings   []Finding
+	mutations  []Mutation
 	// unjudged is set if it needs a profile, and there is none.
 	unjudged bool
 }

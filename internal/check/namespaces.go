@@ -56,7 +56,7 @@ func (c *checker) compileNamespacePolicies() (*namespacePolicies, error) {
 	return &namespacePolicies{stamp, guard}, err
 }
 
-func (c *checker) checkNamespace(ctx context.Context, s *subject, object evaluate.Object, configured bool) error {
+func (c *checker) checkNamespace(ctx context.Context, s *subject, object evaluate.Object) error {
 	s.addObjections("", "", new(intree.Surroundings).Validate(object))
 	if _, err := tenancy.ParseResources(object.GetAnnotations()[v1alpha1.QuotaRequestAnnotation]); err != nil {
 		s.addf(Error, intree.RuleInvalid, "metadata.annotations."+v1alpha1.QuotaRequestAnnotation, "%s: %v", v1alpha1.QuotaRequestAnnotation, err)
@@ -77,14 +77,14 @@ func (c *checker) checkNamespace(ctx context.Context, s *subject, object evaluat
 
 	who := requester{cmp.Or(c.cluster.User, evaluate.Someone), adminRights}
 	switch {
-	case c.Admin || configured:
+	case c.Admin || s.configured:
 	case c.cluster.User == nil || c.cluster.Standalone:
 		s.addf(Unknown, ruleUnchecked, "", "a Namespace is judged as an admin's, and an owner may do less; to check as one, pass --config and --as USER")
 	default:
 		who.rights = c.cluster.OwnerRights()
 	}
 	var old evaluate.Object
-	if !configured && n.Entry != nil && n.Entry.Configured != nil {
+	if !s.configured && n.Entry != nil && n.Entry.Configured != nil {
 		object, old = asUpdate(object, n.Entry.Configured, n.Planned.Grant)
 	}
 	return c.admitNamespace(ctx, s, object, old, who)

@@ -14,7 +14,7 @@ import (
 
 func newCheckCommand(a *app) *cobra.Command {
 	var (
-		input      offlineFlags
+		input      = offlineFlags{assumeTenant: true}
 		options    check.Options
 		kubernetes string
 		strict     bool
@@ -25,7 +25,7 @@ func newCheckCommand(a *app) *cobra.Command {
 		Long: `Say, without a cluster, whether it would accept some manifests.
 
 It runs the cluster's own admission policies on each object, and on the pods and claims that a workload would make.
-A PATH is a file, a folder, or - for standard input. Without one, the config itself is checked.
+A PATH is a file, a folder, or - for standard input. Without one, the config itself is checked, as an admin's.
 
 -n is the namespace of the objects that name none, and --as is who applies them.
 -o also takes sarif, and github for annotations in GitHub Actions.`,
@@ -44,6 +44,7 @@ A PATH is a file, a folder, or - for standard input. Without one, the config its
 			if err != nil {
 				return err
 			}
+			options.Admin = options.Admin || len(paths) == 0
 			result, err := check.Run(command.Context(), cluster, options)
 			if err != nil {
 				return err
@@ -81,7 +82,7 @@ func (a *app) printCheck(result *check.Result) error {
 				p.row("    " + strings.TrimSuffix(line, "\n"))
 			}
 		}
-		if result.Summary.Files > 0 {
+		if result.Incomplete == "" {
 			summarizeCheck(p, result)
 		}
 	})

@@ -21,6 +21,7 @@ import (
 type offlineFlags struct {
 	config, exclude []string
 	profile, tenant string
+	assumeTenant    bool
 }
 
 func (f *offlineFlags) addTo(command *cobra.Command) {
@@ -35,7 +36,7 @@ func (f *offlineFlags) load(a *app, command *cobra.Command, paths []string) (*of
 	if len(paths) == 0 && len(f.config) == 0 {
 		return nil, fmt.Errorf("nothing to %s; name files or folders, or - for standard input", command.Name())
 	}
-	input := offline.Input{Profile: f.profile, Tenant: f.tenant, Namespace: cmp.Or(*a.connection.Namespace, metav1.NamespaceDefault)}
+	input := offline.Input{Profile: f.profile, Tenant: f.tenant, AssumeTenant: f.assumeTenant, Namespace: cmp.Or(*a.connection.Namespace, metav1.NamespaceDefault)}
 	for flag, name := range map[string]string{"--namespace": input.Namespace, "--tenant": f.tenant} {
 		if name != "" && len(validation.IsDNS1123Label(name)) > 0 {
 			return nil, fmt.Errorf("%s %q is not a name; use lower-case letters, digits and -", flag, name)

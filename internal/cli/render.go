@@ -70,10 +70,8 @@ Those are the templates' objects and the owners' bindings, for each namespace in
 // renderable refuses input from which the output would lack something, and so might have files removed.
 func renderable(cluster *offline.Cluster, namespace string) error {
 	var faults []string
-	for _, fault := range cluster.Faults(slices.Concat(cluster.Config, cluster.Changes)) {
-		if !slices.Contains(faults, fault.Error()) {
-			faults = append(faults, fault.Error())
-		}
+	for _, fault := range cluster.Faults(slices.Concat(cluster.Config, offline.Without(cluster.Changes, cluster.Config))) {
+		faults = append(faults, fault.Error())
 	}
 	switch namespaces := cluster.Names("Namespace"); {
 	case len(faults) > 0:
@@ -82,7 +80,7 @@ func renderable(cluster *offline.Cluster, namespace string) error {
 		return cluster.PlanError
 	case namespace == "" && len(namespaces) == 0:
 		return errors.New("nothing to render: the files hold no Namespace; add them, or name one with -n")
-	case namespace != "" && !slices.Contains(namespaces, namespace) && cluster.Tenant == "":
+	case namespace != "" && !slices.Contains(namespaces, namespace) && cluster.Tenant == "" && !cluster.Standalone:
 		return fmt.Errorf("the files hold no namespace %s; add it, or name its tenant with --tenant", namespace)
 	}
 	return nil

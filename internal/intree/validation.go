@@ -22,7 +22,7 @@ func validateMetadata(object runtime.Object, found *objections) {
 	}
 	validName := func(name string, _ bool) []string { return content.IsPathSegmentName(name) }
 	switch object.(type) {
-	case *corev1.Namespace, *corev1.Service:
+	case *corev1.Service:
 		validName = validation.NameIsDNSLabel
 	case *corev1.Pod, *corev1.ConfigMap, *corev1.Secret, *corev1.ServiceAccount, *corev1.PersistentVolumeClaim, *networkingv1.Ingress, *networkingv1.NetworkPolicy:
 		validName = validation.NameIsDNSSubdomain

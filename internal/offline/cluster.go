@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apiserver/pkg/authentication/user"
 
 	"bulkhead.dev/bulkhead/api/v1alpha1"
@@ -30,7 +31,8 @@ var ErrNoProfile = errors.New("no profile is selected; pass --config with the fi
 
 // Input describes a cluster.
 type Input struct {
-	// Config is what the cluster has. Changes are laid over it, as applying them would.
+	// Config is what the cluster has. Changes are laid over it, as applying them would. Without a Config, Changes that
+	// hold the selector are taken for it.
 	Config, Changes []*manifest.File
 	// Profile is enforced in place of the selector's, unless it is empty.
 	Profile string
@@ -38,6 +40,8 @@ type Input struct {
 	Namespace string
 	// Tenant has the namespaces that Config lacks and that name none. It defaults to the one tenant that User owns.
 	Tenant string
+	// AssumeTenant gives those namespaces SomeTenant, if there is no config to tell better.
+	AssumeTenant bool
 	// User applies the files, and is nil if unknown.
 	User user.Info
 }
@@ -50,7 +54,7 @@ type Cluster struct {
 	Plan      *plan.Cluster
 	PlanError error
 	Tenants   map[string]*v1alpha1.Tenant
-	// Standalone is set if there is a profile but no config, so that pools and tenants are unknown.
+	// Standalone is set if there is no config, so that pools and tenants are unknown.
 	Standalone bool
 
 	// decoded has the objects that shape the cluster, or would if they had no problems.
@@ -95,15 +99,18 @@ func New(ctx context.Context, input Input) (*Cluster, error) {
 		c.shipped[managed.IDOf(object)] = typed.(evaluate.Object)
 		c.entries[managed.IDOf(object)] = &Entry{Object: typed.(evaluate.Object)}
 	}
-	c.add(ctx, input.Config, true)
-	c.add(ctx, slices.DeleteFunc(slices.Clone(input.Changes), func(file *manifest.File) bool { return slices.Contains(input.Config, file) }), false)
+	if len(c.Config) == 0 && slices.ContainsFunc(c.Changes, holdsSelector) {
+		c.Config = c.Changes
+	}
+	c.Standalone = len(c.Config) == 0
+	c.add(ctx, c.Config, true)
+	c.add(ctx, Without(c.Changes, c.Config), false)
 	objects := c.index()
 
 	var err error
 	if c.Configuration, err = survey.ReadConfiguration(ctx, objects); err != nil {
 		return nil, err
 	}
-	c.Standalone = len(input.Config) == 0 && c.Lookup(v1alpha1.KindSecurityProfileSelector, v1alpha1.SelectorName) == nil
 	if err := c.chooseTenant(); err != nil {
 		return nil, err
 	}
@@ -115,6 +122,18 @@ func New(ctx context.Context, input Input) (*Cluster, error) {
 	}
 	c.surplus = c.countNamespaces()
 	return c, nil
+}
+
+func holdsSelector(file *manifest.File) bool {
+	return slices.ContainsFunc(file.Objects, func(object *manifest.Object) bool {
+		return object.GroupVersionKind() == v1alpha1.GroupVersion.WithKind(v1alpha1.KindSecurityProfileSelector)
+	})
+}
+
+// Without returns the files that are not among some others.
+func Without(files, others []*manifest.File) []*manifest.File {
+	dropped := sets.New(others...)
+	return slices.DeleteFunc(slices.Clone(files), dropped.Has)
 }
 
 func (c *Cluster) add(ctx context.Context, files []*manifest.File, configured bool) {
@@ -142,7 +161,7 @@ func (c *Cluster) add(ctx context.Context, files []*manifest.File, configured bo
 			case len(problems) > 0:
 				c.entries[id] = cmp.Or(before, &Entry{Source: source})
 			case c.shipped[id] != nil, managed.Marked(object): // the one cannot change, and the other is the output of render
-			default:
+			case object.GetName() != "":
 				object = object.DeepCopyObject().(evaluate.Object)
 				object.SetNamespace(id.Namespace)
 				c.entries[id] = laidOver(before, &Entry{Object: object, Source: source}, configured)

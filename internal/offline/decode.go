@@ -5,8 +5,10 @@ import (
 	"regexp"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/validation"
 
 	"bulkhead.dev/bulkhead/api/v1alpha1"
 	"bulkhead.dev/bulkhead/internal/evaluate"
@@ -58,6 +60,9 @@ func decode(ctx context.Context, source *manifest.Object) (evaluate.Object, []*m
 	typed, _ := scheme.Scheme.New(kind)
 	if problems := source.Decode(typed); len(problems) > 0 {
 		return nil, problems
+	}
+	if namespace, ok := typed.(*corev1.Namespace); ok && namespace.Name != "" && len(validation.IsDNS1123Label(namespace.Name)) > 0 {
+		return nil, []*manifest.Problem{source.Problemf("metadata.name", "%q cannot name a namespace; use up to 63 lower-case letters, digits and -", namespace.Name)}
 	}
 	if kind.Group == v1alpha1.Group {
 		object := source.Unstructured()

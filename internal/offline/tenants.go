@@ -48,7 +48,7 @@ func (c *Cluster) chooseTenant() error {
 	switch owned := c.owned(); {
 	case c.Tenant == "" && len(owned) == 1:
 		c.Tenant = owned[0].Name
-	case c.Tenant == "" && c.Standalone:
+	case c.Tenant == "" && c.Standalone && c.AssumeTenant:
 		c.Tenant = SomeTenant
 	case c.Tenant != "" && !c.Standalone && c.Lookup(v1alpha1.KindTenant, c.Tenant) == nil:
 		return fmt.Errorf("the config has no tenant %q; %s", c.Tenant, manifest.Suggest(c.Tenant, c.Names(v1alpha1.KindTenant), "add it"))
