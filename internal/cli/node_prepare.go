@@ -16,6 +16,8 @@ type nodePrepare struct {
 	nodeChoice
 	request prepare.Request
 	dryRun  bool
+	// print is the form in which to print the steps for other machines.
+	print string
 }
 
 type preparedNode struct {
@@ -35,7 +37,8 @@ func newNodePrepareCommand(a *app) *cobra.Command {
 			"A change that would stop kubelet is refused, which is a finding.",
 		Example: "  sudo bulkhead node prepare --dry-run\n" +
 			"  sudo bulkhead node prepare --ids-per-pod 1048576 && sudo systemctl restart kubelet\n" +
-			"  sudo bulkhead node prepare --root /mnt/image --kubelet-version 1.37.2",
+			"  sudo bulkhead node prepare --root /mnt/image --kubelet-version 1.37.2\n" +
+			"  bulkhead node prepare --ids-per-pod 1048576 --print cloud-init > user-data.yaml",
 		Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
 			for name, value := range map[string]int64{"ids-per-pod": c.request.IDsPerPod, "max-pods": c.request.MaxPods} {
@@ -47,6 +50,9 @@ func newNodePrepareCommand(a *app) *cobra.Command {
 			if err = errors.Join(err, c.request.Validate()); err != nil {
 				return err
 			}
+			if command.Flags().Changed("print") {
+				return c.printSteps(a, options, command.Flags().Changed("root"))
+			}
 			return c.run(command.Context(), a, options)
 		},
 	}
@@ -54,6 +60,7 @@ func newNodePrepareCommand(a *app) *cobra.Command {
 	command.Flags().Int64Var(&c.request.IDsPerPod, "ids-per-pod", 0, "How many IDs each pod gets, a multiple of 65536 (default: what kubelet has)")
 	command.Flags().Int64Var(&c.request.MaxPods, "max-pods", 0, "Set kubelet's maxPods, which the range must hold (default: what kubelet has)")
 	command.Flags().BoolVar(&c.dryRun, "dry-run", false, "Say what would change, and change nothing")
+	command.Flags().StringVar(&c.print, "print", "", "Change nothing, and print the steps as shell or cloud-init, for new nodes or those made from --root")
 	return command
 }
 
@@ -114,7 +121,8 @@ func (n preparedNode) describe(p *page, live bool) {
 	case n.DryRun:
 		p.linef("It would have to be restarted.")
 	case live:
-		p.linef("Restart it now, before it gives another pod IDs by its old settings: %s", userns.RestartKubelet)
+		p.linef("Restart it now, before it gives another pod IDs by its old settings:")
+		p.linef("  bulkhead node check && %s", userns.RestartKubelet)
 	default:
 		p.linef("It reads this when it starts. If it is running, restart it now: %s", userns.RestartKubelet)
 	}

@@ -42,11 +42,11 @@ func checkKubeletVersion(n *Node) []Item {
 
 func checkKubeletSettings(n *Node) []Item {
 	k := n.Kubelet
+	if item := k.Malformed(); item != nil {
+		return one(*item)
+	}
 	var items []Item
 	for _, file := range k.Files {
-		if file.Refusal != nil {
-			return one(fatalf("correct "+file.Path, "%v", file.Refusal))
-		}
 		for _, field := range file.misspelt {
 			items = append(items, warnf("spell it "+IDsPerPodField+" or "+MaxPodsField, "kubelet ignores %s in %s", field, file.Path))
 		}
@@ -65,7 +65,7 @@ func checkKubeletSettings(n *Node) []Item {
 	}
 	settings := fmt.Sprintf("idsPerPod is %d (%s), maxPods is %d (%s)", ids.Value, ids.Source, pods.Value, pods.Source)
 	if changed := n.ChangedSinceStart(); changed != "" {
-		return append(items, warnf(RestartKubelet+"   # unless an item says that kubelet will not start",
+		return append(items, warnf("bulkhead node check && "+RestartKubelet,
 			"%s, but %s changed after kubelet started", settings, changed))
 	}
 	return append(items, passf("%s", settings))

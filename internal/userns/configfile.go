@@ -19,8 +19,8 @@ const (
 // ConfigFile is kubelet's configuration file, or a drop-in.
 type ConfigFile struct {
 	File
-	// Refusal says why kubelet exits on reading it.
-	Refusal error
+	// refusal says why kubelet exits on reading it.
+	refusal error
 	// misspelt are fields that kubelet ignores, though they look like those that matter here.
 	misspelt []string
 }
@@ -48,9 +48,9 @@ func parseConfigFile(f File) ConfigFile {
 	}
 	switch {
 	case err != nil:
-		file.Refusal = fmt.Errorf("%s: %w", f.Path, err)
+		file.refusal = fmt.Errorf("%s: %w", f.Path, err)
 	case typed.APIVersion != ConfigAPIVersion || typed.Kind != ConfigKind:
-		file.Refusal = fmt.Errorf("%s lacks apiVersion: %s or kind: %s", f.Path, ConfigAPIVersion, ConfigKind)
+		file.refusal = fmt.Errorf("%s lacks apiVersion: %s or kind: %s", f.Path, ConfigAPIVersion, ConfigKind)
 	}
 	file.misspelt = misspeltFields(fields)
 	return file

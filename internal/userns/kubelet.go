@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/kballard/go-shellquote"
 	"k8s.io/apimachinery/pkg/util/version"
 
 	"bulkhead.dev/bulkhead/api/v1alpha1"
@@ -42,6 +43,8 @@ type Kubelet struct {
 	// Files are its configuration files, in the order that they apply. ConfigDir holds the drop-ins among them.
 	Files     []ConfigFile
 	ConfigDir string
+	// ConfigDirPromised reports that only the options name it, and nothing on the node does yet.
+	ConfigDirPromised bool
 	// GateOff reports that the feature gate UserNamespacesSupport is switched off.
 	GateOff bool
 	// NonRoot reports that it runs as a user who must go on existing.
@@ -52,6 +55,8 @@ type Kubelet struct {
 	// Env is its environment, unless envErr says why that is not known.
 	Env    []string
 	envErr error
+
+	unconfigured, configDirAbsent bool
 }
 
 // Setting is a number, and the flag or file that it comes from.
@@ -61,31 +66,38 @@ type Setting struct {
 }
 
 // Unconfigured reports whether kubelet's configuration has yet to be written, as on a node that has not joined.
-func (k Kubelet) Unconfigured() bool { return len(k.Files) > 0 && k.Files[0].Absent }
+func (k Kubelet) Unconfigured() bool { return k.unconfigured }
 
 func readKubelet(m machine.Machine, options Options) Kubelet {
 	l := findKubelet(m)
 	k := Kubelet{Version: options.KubeletVersion, Program: l.Program, Started: l.Started, NonRoot: l.NonRootUID != 0, Env: l.Env, envErr: l.EnvErr}
-	if dir := options.KubeletConfigDir; dir != "" && l.Started.IsZero() {
-		k.ConfigDir = dir
+	config := effective.Load(m, l)
+	pathOf := func(name string) string { return cmp.Or(config.Paths(config.Value(name))...) }
+	k.ConfigDir = pathOf("config-dir")
+	if dir := options.KubeletConfigDir; dir != "" && dir != k.ConfigDir {
+		k.ConfigDir, k.ConfigDirPromised = dir, true
 		if _, err := m.Stat(dir); !machine.Absent(err) {
 			l.Args = append(slices.Clone(l.Args), "--config-dir="+dir)
 		}
+		if !l.Started.IsZero() {
+			l.Err = fmt.Errorf("kubelet is running without --config-dir=%s; leave out --kubelet-config-dir", dir)
+		}
+		config = effective.Load(m, l)
 	}
-	config := effective.Load(m, l)
-	pathOf := func(name string) string { return cmp.Or(config.Paths(config.Value(name))...) }
-	k.ConfigDir = cmp.Or(k.ConfigDir, pathOf("config-dir"))
 	k.RootDir = cmp.Or(pathOf("root-dir"), "/var/lib/kubelet")
 	k.PodLogsDir = cmp.Or(pathOf("podLogsDir"), "/var/log/pods")
 	k.RuntimeEndpoint = config.Value("containerRuntimeEndpoint").Text()
 	k.GateOff = slices.Contains(config.Value("featureGates").Items, "UserNamespacesSupport=false")
 
 	names, err := config.Files()
+	if _, dirErr := m.Stat(k.ConfigDir); machine.Absent(err) && machine.Absent(dirErr) && k.Started.IsZero() {
+		k.configDirAbsent, err = true, nil
+	}
 	for _, name := range names {
 		file := parseConfigFile(ReadFile(m, name))
 		k.Files, err = append(k.Files, file), errors.Join(err, file.Err)
 	}
-	if k.Unconfigured() && !k.Started.IsZero() {
+	if k.unconfigured = len(k.Files) > 0 && k.Files[0].Absent; k.unconfigured && !k.Started.IsZero() {
 		err = errors.Join(err, fmt.Errorf("kubelet is running, but its %s is not visible from here", k.Files[0].Path))
 	}
 	k.Err = err
@@ -133,8 +145,20 @@ func (k Kubelet) idsPerPod() int64 {
 
 // settled reports whether kubelet gets as far as looking at its IDs, with settings that are known.
 func (k Kubelet) settled() bool {
-	return k.Err == nil && ValidateIDsPerPod(k.IDsPerPod.Value) == nil && k.MaxPods.Value >= 0 &&
-		!slices.ContainsFunc(k.Files, func(f ConfigFile) bool { return f.Refusal != nil })
+	return k.Err == nil && ValidateIDsPerPod(k.IDsPerPod.Value) == nil && k.MaxPods.Value >= 0 && k.Malformed() == nil
+}
+
+// Malformed says why kubelet exits on reading its configuration, if it does.
+func (k Kubelet) Malformed() *Item {
+	for _, file := range k.Files {
+		if file.refusal != nil {
+			return new(fatalf("correct "+file.Path, "%v", file.refusal))
+		}
+	}
+	if k.configDirAbsent && !k.Unconfigured() { // otherwise whatever writes the one will make the other
+		return new(fatalf(shellquote.Join("mkdir", "-p", k.ConfigDir), "kubelet's --config-dir, %s, does not exist", k.ConfigDir))
+	}
+	return nil
 }
 
 // ValidateIDsPerPod says why kubelet would refuse a value.

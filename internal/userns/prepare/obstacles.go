@@ -12,10 +12,8 @@ import (
 // obstacle says why no choice of a range would help.
 func obstacle(s state, want Request) *Refusal {
 	k := s.Kubelet
-	for _, file := range k.Files {
-		if file.Refusal != nil {
-			return refusef("correct "+file.Path, "%v", file.Refusal)
-		}
+	if item := k.Malformed(); item != nil {
+		return refusef(item.Fix, "%s", item.Detail)
 	}
 	for _, f := range []userns.File{s.SubUID, s.SubGID} {
 		if f.Link {
@@ -53,6 +51,9 @@ func notes(start state, p *Plan) []string {
 	}
 	if k.Version == nil && p.IDsPerPod != v1alpha1.DefaultIDsPerPod {
 		notes = append(notes, "kubelet's version is not known. Before 1.35 it ignores idsPerPod.")
+	}
+	if k.ConfigDirPromised {
+		notes = append(notes, fmt.Sprintf("kubelet reads its drop-ins only if it is started with --config-dir=%s.", k.ConfigDir))
 	}
 	if slices.ContainsFunc(p.Steps, func(step Step) bool { return step.Path == userns.KubeadmConfigPath }) {
 		notes = append(notes, fmt.Sprintf("kubeadm join and kubeadm upgrade write %s anew, and losing idsPerPod stops a kubelet that has such pods. "+

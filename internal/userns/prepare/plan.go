@@ -75,12 +75,13 @@ func New(m machine.Machine, n *userns.Node, request Request) (*Plan, error) {
 	if err = errors.Join(request.Validate(), err); err != nil {
 		return nil, err
 	}
+	start.asked = request
 	want := Request{cmp.Or(request.IDsPerPod, n.Kubelet.IDsPerPod.Value), cmp.Or(request.MaxPods, n.Kubelet.MaxPods.Value)}
 	p := &Plan{IDsPerPod: want.IDsPerPod, MaxPods: want.MaxPods, Steps: []Step{}, Restart: []string{}, start: start}
 	if p.Refusal = obstacle(start, want); p.Refusal != nil {
 		return p, nil
 	}
-	if p.Refusal = p.search(want, request.MaxPods == 0 && n.Kubelet.Unconfigured()); p.Refusal != nil {
+	if p.Refusal = p.search(want); p.Refusal != nil {
 		return p, nil
 	}
 	if len(p.Steps) > 0 || n.ChangedSinceStart() != "" {
@@ -91,7 +92,8 @@ func New(m machine.Machine, n *userns.Node, request Request) (*Plan, error) {
 }
 
 // search takes the first range that has a safe order. Failing that, it explains by the range that it liked best.
-func (p *Plan) search(want Request, maxPodsAssumed bool) *Refusal {
+func (p *Plan) search(want Request) *Refusal {
+	maxPodsAssumed := p.start.asked.MaxPods == 0 && p.start.Kubelet.Unconfigured()
 	var first *Refusal
 	for _, candidate := range candidates(&p.start.Node, want, maxPodsAssumed) {
 		steps, refusal := safeSteps(p.start, goal{want, candidate})
@@ -117,8 +119,8 @@ type goal struct {
 // orders are tried in turn. A move that has nothing to change makes no step.
 var orders = [][]move{
 	// Until the user exists, kubelet does not read the ranges.
-	{writeRanges, addUser, writeSettings},
 	{writeRanges, writeSettings, addUser},
+	{writeRanges, addUser, writeSettings},
 	// Two files can't change at once, and kubelet exits while they differ. So the user is hidden meanwhile.
 	{hideUser, writeRanges, addUser, writeSettings},
 	{hideUser, writeRanges, writeSettings, addUser},

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"bulkhead.dev/bulkhead/api/v1alpha1"
+	"bulkhead.dev/bulkhead/internal/bootstrap/effective"
 	"bulkhead.dev/bulkhead/internal/userns"
 )
 
@@ -21,10 +22,14 @@ func writeSmallestSettings(j *journey, g goal) error {
 
 // settingsToChange leaves out what kubelet has already, so that a value which others manage stays theirs.
 func (s state) settingsToChange(want Request) Request {
-	if want.IDsPerPod == s.Kubelet.IDsPerPod.Value {
+	has := func(setting userns.Setting, value, asked int64) bool {
+		assumed := s.Kubelet.Unconfigured() && setting.Source == effective.Default
+		return setting.Value == value && (!assumed || asked == 0)
+	}
+	if has(s.Kubelet.IDsPerPod, want.IDsPerPod, s.asked.IDsPerPod) {
 		want.IDsPerPod = 0
 	}
-	if want.MaxPods == s.Kubelet.MaxPods.Value {
+	if has(s.Kubelet.MaxPods, want.MaxPods, s.asked.MaxPods) {
 		want.MaxPods = 0
 	}
 	return want
@@ -45,7 +50,7 @@ func (j *journey) set(want Request) error {
 	file.Content, file.Absent = content, false
 
 	k.Files = slices.Clone(k.Files)
-	if at := indexOfFile(*k, file.Path); at >= 0 {
+	if at := slices.IndexFunc(k.Files, func(other userns.ConfigFile) bool { return other.Path == file.Path }); at >= 0 {
 		k.Files[at] = file
 	} else {
 		k.Files = append(k.Files, file)
@@ -63,8 +68,12 @@ func (j *journey) set(want Request) error {
 // settingsFile prefers a drop-in of our own, which outlives an installer's rewriting the main file. A later one that
 // has a say in the settings would override it, and is edited instead.
 func settingsFile(k userns.Kubelet, change Request) userns.ConfigFile {
-	if k.ConfigDir == "" {
+	switch {
+	case k.ConfigDir != "":
+	case len(k.Files) > 0:
 		return k.Files[0]
+	default: // obstacle lets this through only with nothing to change
+		return userns.ConfigFile{File: userns.File{Path: userns.KubeadmConfigPath, Absent: true}}
 	}
 	ours := path.Join(k.ConfigDir, dropInName)
 	for _, file := range slices.Backward(k.Files) {
@@ -75,10 +84,6 @@ func settingsFile(k userns.Kubelet, change Request) userns.ConfigFile {
 		}
 	}
 	return userns.ConfigFile{File: userns.File{Path: ours, Absent: true}}
-}
-
-func indexOfFile(k userns.Kubelet, name string) int {
-	return slices.IndexFunc(k.Files, func(file userns.ConfigFile) bool { return file.Path == name })
 }
 
 // String names the settings that are not zero.

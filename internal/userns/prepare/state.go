@@ -13,10 +13,12 @@ import (
 type state struct {
 	userns.Node
 	shadow, gshadow userns.File
+	// asked is the request, with its zeros.
+	asked Request
 }
 
 func newState(m machine.Machine, n *userns.Node) (state, error) {
-	s := state{*n, userns.ReadFile(m, "/etc/shadow"), userns.ReadFile(m, "/etc/gshadow")}
+	s := state{Node: *n, shadow: userns.ReadFile(m, "/etc/shadow"), gshadow: userns.ReadFile(m, "/etc/gshadow")}
 	s.Probes.Getsubids = nil // its answer holds only until the first step
 	if s.Passwd.Absent {
 		return s, errors.New("there is no " + userns.PasswdPath)
