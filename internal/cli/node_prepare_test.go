@@ -1,0 +1,149 @@
+//go:build linux
+
+package cli
+
+import (
+	"bytes"
+	"encoding/json"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"bulkhead.dev/bulkhead/internal/userns/usernstest"
+	"bulkhead.dev/bulkhead/profiles"
+)
+
+// nodeImage is the root directory of one.
+type nodeImage string
+
+func newNodeImage(t *testing.T, setup usernstest.Setup) nodeImage {
+	t.Helper()
+	i := nodeImage(t.TempDir())
+	for name, content := range setup.Files(usernstest.Fresh()) {
+		i.write(t, name, content)
+	}
+	if !setup.NoGetsubids {
+		i.write(t, usernstest.GetsubidsPath, "")
+	}
+	return i
+}
+
+func (i nodeImage) write(t *testing.T, name, content string) {
+	t.Helper()
+	if err := os.MkdirAll(filepath.Dir(string(i)+name), 0o755); err != nil {
+		t.Fatal(err)
+	}
+	if err := os.WriteFile(string(i)+name, []byte(content), 0o755); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func (i nodeImage) read(name string) string {
+	content, _ := os.ReadFile(string(i) + name)
+	return string(content)
+}
+
+// expect runs a node command, checks its status and that it says something, and returns its standard output.
+func (i nodeImage) expect(t *testing.T, commandLine string, status int, says string) string {
+	t.Helper()
+	args := append([]string{"bulkhead", "node"}, strings.Fields(commandLine)...)
+	if i != "" {
+		args = append(args, "--root", string(i))
+	}
+	var stdout, stderr bytes.Buffer
+	got := Run(t.Context(), args, profiles.Matrix(), &stdout, &stderr)
+	if said := stdout.String() + stderr.String(); got != status || !strings.Contains(said, says) {
+		t.Errorf("%s exited with %d and said:\n%s\nwant %d and %q", commandLine, got, said, status, says)
+	}
+	if strings.Contains(commandLine, "json") && (!json.Valid(stdout.Bytes()) || stdout.Bytes()[0] != '{') || strings.Contains(stdout.String(), "secret") {
+		t.Errorf("%s printed no JSON object, or a password:\n%s", commandLine, &stdout)
+	}
+	return stdout.String()
+}
+
+func TestNodeCheckThenPrepare(t *testing.T) {
+	i := newNodeImage(t, usernstest.Setup{User: true, SubIDs: usernstest.Guide + usernstest.Guide})
+	i.expect(t, "check", exitFindings, "kubelet will not start like this")
+	i.expect(t, "check -o json", exitFindings, `"stopsKubelet": true`)
+	i.expect(t, "prepare --dry-run --ids-per-pod 1048576", exitHolds, "would change   /etc/subuid")
+	i.expect(t, "check", exitFindings, "fix: bulkhead node prepare")
+	i.expect(t, "prepare --ids-per-pod 1048576", exitHolds, "systemctl restart kubelet")
+	i.expect(t, "prepare -o json", exitHolds, `"steps": []`)
+	i.expect(t, "check --kubelet-version v1.37.2", exitHolds, "8 passed, 0 warned, 0 failed, 7 unknown")
+	i.expect(t, "check --kubelet-version v1.37.2 --strict", exitFindings, "not probed")
+	i.expect(t, "check --kubelet-version 1.33.2", exitFindings, "ignores idsPerPod")
+}
+
+func TestNodePrepareNamesThePodsInItsWay(t *testing.T) {
+	i := newNodeImage(t, usernstest.Setup{Records: []string{usernstest.Record(1<<30, 65536)}})
+	i.write(t, "/var/lib/kubelet/pods/\x1b[2J/userns", usernstest.Record(65536, 65536))
+	i.expect(t, "prepare", exitFindings, `pod \x1b[2J has 65536:65536, outside`)
+	i.expect(t, "prepare --ids-per-pod 131072 -o json", exitFindings, `"pod": "default/pod-0 (`)
+}
+
+func TestNodePrepareBeforeJoining(t *testing.T) {
+	i := newNodeImage(t, usernstest.Setup{})
+	if err := os.RemoveAll(string(i) + "/var"); err != nil {
+		t.Fatal(err)
+	}
+	const flags = " --kubelet-config-dir /etc/k.d/ --ids-per-pod 131072 --max-pods 110"
+	i.expect(t, "prepare -o json"+flags, exitHolds, "--config-dir=/etc/k.d")
+	i.expect(t, "prepare"+flags, exitHolds, "Nothing to change")
+	if got := i.read("/etc/k.d/99-bulkhead.conf"); !strings.HasSuffix(got, "maxPods: 110\n"+usernstest.IDsPerPod(131072)) {
+		t.Errorf("the drop-in has %q", got)
+	}
+	i.expect(t, "check --kubelet-config-dir /etc/k.d", exitHolds, "holds 256 pods of 131072 IDs")
+}
+
+func TestNodeCommandsRefuseBadInput(t *testing.T) {
+	i := newNodeImage(t, usernstest.Setup{})
+	for commandLine, says := range map[string]string{
+		"prepare --ids-per-pod 100000":      "not a multiple of 65536",
+		"prepare --ids-per-pod 4294967296":  "between 65536 and 2^32",
+		"prepare --ids-per-pod 0":           "leave it out",
+		"prepare --max-pods -1":             "--max-pods: -1",
+		"prepare --print ansible":           "not one of shell, cloud-init",
+		"prepare --print=":                  "not one of shell, cloud-init",
+		"check --kubelet-version latest":    "such as 1.37.2",
+		"check --kubelet-config-dir conf.d": "not an absolute path",
+	} {
+		i.expect(t, commandLine, exitFailed, says)
+	}
+	nodeImage(t.TempDir()).expect(t, "check", exitFailed, "not a node's root directory")
+	(i + "/absent").expect(t, "prepare", exitFailed, "no such file")
+}
+
+// test/e2e shows that the script does what prepare does.
+func TestThePrintedScriptRefusesNodesThatItWasNotMadeFor(t *testing.T) {
+	script := nodeImage("").expect(t, "prepare --ids-per-pod 1048576 --print shell", exitHolds, "#!/bin/sh")
+	for says, setup := range map[string]usernstest.Setup{
+		"needs getsubids":              {NoGetsubids: true},
+		"the user kubelet exists":      {User: true, SubIDs: usernstest.Guide},
+		"has a user namespace already": {Records: []string{usernstest.Record(65536, 65536)}},
+		"overlaps bob:2147483647:1":    {SubGID: "bob:2147483647:1\n"},
+		"not plainly":                  {SubIDs: "bob:0x40000000:1\n"},
+		"has idsPerPod 196608":         {Settings: usernstest.IDsPerPod(196608)},
+		"too small for maxPods 1025":   {Settings: "maxPods: 1025\n"},
+		"not one plain YAML document":  {Settings: "---\nport: 1\n"},
+	} {
+		i := newNodeImage(t, setup)
+		output, err := exec.Command("sh", "-c", script, "sh", string(i)).CombinedOutput()
+		if err == nil || !strings.Contains(string(output), says) || strings.Contains(string(output), "changed") {
+			t.Errorf("want a refusal with %q, got %v: %s", says, err, output)
+		}
+	}
+	newNodeImage(t, usernstest.Setup{User: true, SubIDs: usernstest.Guide}).
+		expect(t, "prepare --ids-per-pod 1048576 --print cloud-init -o json", exitFindings, "can't change its range safely")
+}
+
+func TestThePrintedScriptQuotesPaths(t *testing.T) {
+	const dir = `/etc/a'$(false)"*;b`
+	i := newNodeImage(t, usernstest.Setup{User: true, SubIDs: "kubelet:131072:33554432\n"})
+	script := i.expect(t, "prepare --ids-per-pod 131072 --print shell --kubelet-config-dir "+dir, exitHolds, "")
+	if output, err := exec.Command("sh", "-c", script, "sh", string(i)).CombinedOutput(); err != nil {
+		t.Fatalf("%v: %s", err, output)
+	}
+	i.expect(t, "check --kubelet-config-dir "+dir, exitHolds, "idsPerPod is 131072 ("+dir)
+}
