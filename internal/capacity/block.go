@@ -105,11 +105,11 @@ func (r *Result) blocks(s Setup) error {
 			all = lessCiliumsOwn(all, s)
 		}
 		if r.PodIPs == nil {
-			r.stepf("pod IPs = %s = %d", all.text, all.value)
+			r.stepf("pod IPs = %s", all)
 			r.PodIPs = &all.value
 		} else {
 			r.PodIPs = new(min(*r.PodIPs, all.value))
-			r.stepf("pod IPs of IPv6 = %s = %d; a pod needs both, so %d", all.text, all.value, *r.PodIPs)
+			r.stepf("pod IPs of IPv6 = %s; a pod needs both, so %d", all, *r.PodIPs)
 		}
 	}
 	if r.PodIPs == nil {

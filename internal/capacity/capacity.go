@@ -6,6 +6,7 @@ package capacity
 
 import (
 	"fmt"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/util/version"
 
@@ -144,6 +145,14 @@ func (r *Result) countAddresses(s *Setup) error {
 type difference struct {
 	value int
 	text  string
+}
+
+// String gives the working, and the value unless the working is no more than that.
+func (d difference) String() string {
+	if !strings.Contains(d.text, " - ") && !strings.Contains(d.text, " + ") && !strings.Contains(d.text, " × ") {
+		return d.text
+	}
+	return fmt.Sprintf("%s = %d", d.text, d.value)
 }
 
 func (d difference) less(n int, what string) difference {

@@ -84,7 +84,7 @@ func interfaces(s Setup) difference {
 
 // addressesOn counts the addresses on some interfaces, less what the plugin keeps.
 func (r *Result) addressesOn(enis difference, s Setup, withPrimary bool, keep func(difference) difference) int {
-	r.stepf("ENIs for pods = %s = %d", enis.text, enis.value)
+	r.stepf("ENIs for pods = %s", enis)
 	each := difference{s.Instance.IPsPerENI, fmt.Sprintf("%d addresses", s.Instance.IPsPerENI)}.less(oneIf(!withPrimary), "primary")
 	all := difference{enis.value * each.value, fmt.Sprintf("%d ENIs × (%s)", enis.value, each.text)}
 	switch {
@@ -95,7 +95,7 @@ func (r *Result) addressesOn(enis difference, s Setup, withPrimary bool, keep fu
 		r.notef("%s is neither Nitro nor bare metal, so it falls back from prefixes to single addresses.", s.Instance.Name)
 	}
 	all = keep(all)
-	r.stepf("pod IPs = %s = %d", all.text, all.value)
+	r.stepf("pod IPs = %s", all)
 	return all.value
 }
 

@@ -41,6 +41,9 @@ func (r *Result) azure(s *Setup) error {
 	case mode == AzureNodeSubnet:
 		r.PodIPs = new(s.MaxPods - 1)
 		r.stepf("pod IPs = %d maxPods - 1 = %d", s.MaxPods, *r.PodIPs)
+		if s.HostNetworkPods == 0 {
+			r.notef("The last slot is meant for a host-network pod. Without one, a pod can be scheduled and get no address.")
+		}
 		r.notef("That is what Karpenter gives a node. AKS's own node pools keep back more, by an amount that is not known.")
 		r.notef("The subnet needs %d addresses for each node, surge nodes included.", s.MaxPods+1)
 	case mode == AzurePodSubnet:

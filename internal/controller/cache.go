@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
@@ -12,6 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"bulkhead.dev/bulkhead/api/v1alpha1"
+	"bulkhead.dev/bulkhead/internal/capacity/audit"
 	"bulkhead.dev/bulkhead/internal/grant"
 	"bulkhead.dev/bulkhead/internal/survey"
 )
@@ -33,11 +35,17 @@ func slim(item any) (any, error) {
 	}
 	switch object := item.(type) {
 	case *corev1.Pod:
-		return &corev1.Pod{ObjectMeta: identity(object.ObjectMeta), Spec: corev1.PodSpec{NodeName: object.Spec.NodeName, HostUsers: object.Spec.HostUsers}}, nil
+		pod := audit.SlimPod(object)
+		pod.ResourceVersion, pod.Spec.HostUsers = object.ResourceVersion, object.Spec.HostUsers
+		return pod, nil
+	case *appsv1.DaemonSet:
+		set := audit.SlimDaemonSet(object)
+		set.UID, set.ResourceVersion = object.UID, object.ResourceVersion
+		return set, nil
 	case *corev1.Node:
-		node := &corev1.Node{ObjectMeta: identity(object.ObjectMeta), Spec: corev1.NodeSpec{Taints: object.Spec.Taints}}
-		node.Labels = object.Labels
-		node.Status = corev1.NodeStatus{Capacity: object.Status.Capacity, RuntimeHandlers: object.Status.RuntimeHandlers}
+		node := &corev1.Node{ObjectMeta: identity(object.ObjectMeta), Spec: corev1.NodeSpec{Taints: object.Spec.Taints, PodCIDRs: object.Spec.PodCIDRs}}
+		node.Labels, node.CreationTimestamp = object.Labels, object.CreationTimestamp
+		node.Status = corev1.NodeStatus{Capacity: object.Status.Capacity, Allocatable: object.Status.Allocatable, RuntimeHandlers: object.Status.RuntimeHandlers}
 		return node, nil
 	case *metav1.PartialObjectMetadata:
 		object.Annotations, object.ManagedFields = nil, nil

@@ -8,6 +8,7 @@ import (
 	"github.com/go-logr/logr"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	schedulinghelpers "k8s.io/component-helpers/scheduling/corev1"
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 
@@ -66,7 +67,8 @@ func (d daemon) belongsOn(node *corev1.Node, taints []corev1.Taint, present bool
 }
 
 // refused reports whether the DaemonSet has none of the pods that it should have, as when admission refuses them.
-// Counting it would let anyone who can create one change the figures of every node.
+// Counting it would let anyone who can create one change the figures of every node. Those of kube-system count even
+// so, since the plugin's own looks like this for a moment on a cluster's first node.
 func (d daemon) refused() bool {
-	return d.Status.DesiredNumberScheduled > 0 && d.Status.CurrentNumberScheduled == 0
+	return d.Namespace != metav1.NamespaceSystem && d.Status.DesiredNumberScheduled > 0 && d.Status.CurrentNumberScheduled == 0
 }

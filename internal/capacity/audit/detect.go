@@ -12,6 +12,7 @@ import (
 
 	"bulkhead.dev/bulkhead/api/v1alpha1"
 	"bulkhead.dev/bulkhead/internal/capacity"
+	"bulkhead.dev/bulkhead/internal/capacity/karpenter"
 )
 
 // The names of the plugins' DaemonSets.
@@ -65,7 +66,7 @@ func plugin(daemons []daemon, names ...string) *appsv1.DaemonSet {
 
 // detect finds the plugin that gives a node's pods their addresses. Here are the DaemonSets on the node.
 func (a *Auditor) detect(node *corev1.Node, here []daemon) detection {
-	if Virtual(node) {
+	if virtual(node) {
 		return detection{source: "the node's labels", problem: errors.New("it is a virtual node, whose provider gives each pod its address")}
 	}
 	if set := plugin(here, ciliumNode); set != nil {
@@ -106,25 +107,23 @@ func unknownPlugin(why string) error {
 	return fmt.Errorf("%s; describe it in a Pool's spec.network", why)
 }
 
-// Virtual reports whether a node stands for a service that runs each pod on a machine of its own.
-func Virtual(node *corev1.Node) bool {
+// virtual reports whether a node stands for a service that runs each pod on a machine of its own.
+func virtual(node *corev1.Node) bool {
 	return node.Labels["eks.amazonaws.com/compute-type"] == "fargate" || node.Labels["type"] == "virtual-kubelet"
 }
 
 // The labels of nodes in the clouds' own services.
 const (
-	GKELabel = "cloud.google.com/gke-nodepool"
-	AKSLabel = "kubernetes.azure.com/cluster"
-	// KarpenterLabel names the NodePool that a node came from.
-	KarpenterLabel = "karpenter.sh/nodepool"
+	gkeLabel = "cloud.google.com/gke-nodepool"
+	aksLabel = "kubernetes.azure.com/cluster"
 )
 
 func managedCloud(node *corev1.Node) (_ detection, managed bool) {
 	found := detection{Setup: capacity.Setup{CNI: v1alpha1.CNIAzure}, source: "the node's labels"}
 	switch {
-	case node.Labels[GKELabel] != "":
+	case node.Labels[gkeLabel] != "":
 		found.CNI = v1alpha1.CNIGKE
-	case node.Labels[AKSLabel] == "":
+	case node.Labels[aksLabel] == "":
 		return detection{}, false
 	case node.Labels["kubernetes.azure.com/podnetwork-type"] == "overlay":
 		found.AzureMode = capacity.AzureOverlay
@@ -132,7 +131,7 @@ func managedCloud(node *corev1.Node) (_ detection, managed bool) {
 		found.AzureMode = capacity.AzurePodSubnet
 	case len(podCIDRs(node)) > 0:
 		found.AzureMode = capacity.AzureKubenet
-	case node.Labels[KarpenterLabel] == "":
+	case node.Labels[karpenter.NodePoolLabel] == "":
 		found.problem = unknownPlugin("how many addresses AKS gives a node on its own subnet is not known")
 	}
 	return found, true
@@ -144,3 +143,6 @@ func podCIDRs(node *corev1.Node) []string {
 	}
 	return node.Spec.PodCIDRs
 }
+
+// Managed reports whether the node is GKE's or AKS's, whose autoscalers run out of sight.
+func (n Node) Managed() bool { return n.Labels[gkeLabel] != "" || n.Labels[aksLabel] != "" }

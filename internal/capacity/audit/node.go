@@ -5,13 +5,13 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"bulkhead.dev/bulkhead/api/v1alpha1"
 	"bulkhead.dev/bulkhead/internal/capacity"
 	"bulkhead.dev/bulkhead/internal/capacity/ec2"
+	"bulkhead.dev/bulkhead/internal/tenancy"
 )
 
 // Verdict says how a node's maxPods compares with its addresses.
@@ -50,6 +50,9 @@ type Node struct {
 	Requested int `json:"-"`
 	// Uncounted is the addresses of the pods without that request, and of the DaemonSet pods that are yet to come.
 	Uncounted int `json:"-"`
+	// Virtual is set for a node that stands for a service such as Fargate. Labels are the node's own.
+	Virtual bool              `json:"-"`
+	Labels  map[string]string `json:"-"`
 	// Setup and Catalog are what Result was computed from.
 	Setup   capacity.Setup `json:"-"`
 	Catalog ec2.Catalog    `json:"-"`
@@ -57,7 +60,7 @@ type Node struct {
 
 // Node judges a node, given its unfinished pods.
 func (a *Auditor) Node(node *corev1.Node, pods []Pod) Node {
-	n := Node{Name: node.Name, CurrentMaxPods: maxPodsOf(node), StuckPods: a.failures.stuck(pods)}
+	n := Node{Name: node.Name, CurrentMaxPods: maxPodsOf(node), StuckPods: a.failures.stuck(pods), Virtual: virtual(node), Labels: node.Labels}
 	var pools []pool
 	for _, p := range a.pools {
 		if p.selector.Matches(labels.Set(node.Labels)) {
@@ -76,9 +79,7 @@ func (a *Auditor) Node(node *corev1.Node, pods []Pod) Node {
 		return n
 	}
 	_, advertised := node.Status.Allocatable[v1alpha1.ResourcePodIP]
-	n.judge(advertised && len(pools) > 0 && !slices.ContainsFunc(pools, func(p pool) bool {
-		return !meta.IsStatusConditionTrue(p.Status.Conditions, v1alpha1.ConditionPodIPsCounted)
-	}))
+	n.judge(advertised && len(pools) > 0 && !slices.ContainsFunc(pools, func(p pool) bool { return !tenancy.CountsPodIPs(p.Pool) }))
 	return n
 }
 
@@ -142,6 +143,8 @@ func (n *Node) judge(counted bool) {
 	switch {
 	case n.CurrentMaxPods > fits && counted:
 		n.Detail += ", but the scheduler counts the addresses"
+	case n.CurrentMaxPods > fits && *n.MaxPods == n.CurrentMaxPods: // the addresses follow from it
+		n.Verdict = Overcommitted
 	case n.CurrentMaxPods > fits:
 		n.Verdict, n.Detail = Overcommitted, fmt.Sprintf("%s; set it to %d", n.Detail, *n.MaxPods)
 	case n.CurrentMaxPods >= *n.MaxPods:
@@ -174,4 +177,20 @@ func instanceTypeOf(node *corev1.Node) string {
 		return name
 	}
 	return node.Labels[corev1.LabelInstanceType]
+}
+
+// OnEveryInstanceType returns the capacity of a node like this one, for each type that there are figures of.
+func (n *Node) OnEveryInstanceType() []capacity.Result {
+	var results []capacity.Result
+	for _, name := range n.Catalog.Names() {
+		setup := n.Setup
+		setup.Instance, setup.CPUs, setup.MaxPods = new(n.Catalog[name]), 0, 0
+		if n.PodIPs == nil {
+			setup.MaxPods = n.CurrentMaxPods
+		}
+		if result, err := capacity.Compute(setup); err == nil { // it fails for all types or none
+			results = append(results, result)
+		}
+	}
+	return results
 }

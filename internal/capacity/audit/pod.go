@@ -30,7 +30,7 @@ type Pod struct {
 	Static, HostNetwork, PodENI bool
 	// Requested is its request for ResourcePodIP.
 	Requested int
-	// Waiting is set while it has not started and has no address. Since is when kubelet took it.
+	// Waiting is set while it has not started and has no address. Since is then when kubelet took it.
 	Waiting bool
 	Since   time.Time
 }
@@ -49,7 +49,7 @@ func PodOf(pod *corev1.Pod) Pod {
 	} else if owner != nil && owner.Kind == "Node" {
 		p.Static = true
 	}
-	if pod.Status.StartTime != nil {
+	if p.Waiting && pod.Status.StartTime != nil {
 		p.Since = pod.Status.StartTime.Time
 	}
 	return p
