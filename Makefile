@@ -4,10 +4,13 @@ export GOGC ?= 400
 
 RUN ?= .
 NODES ?= auto
+KUBERNETES ?= pinned
 IMAGE ?= localhost/bulkhead:dev
 ARCH ?= amd64,arm64
+VERSION ?= 0.0.0-dev
+PLATFORMS ?= linux/amd64,linux/arm64,darwin/amd64,darwin/arm64,windows/amd64
 
-.PHONY: build image cluster demo down test generate
+.PHONY: build image dist cluster demo down test generate
 
 build: ## bin/bulkhead
 	@echo "Building bulkhead."
@@ -15,6 +18,9 @@ build: ## bin/bulkhead
 
 image: ## bin/bulkhead-image.tar; with PUSH=1, pushed as IMAGE instead
 	@go run ./hack/image --image '$(IMAGE)' --arch '$(ARCH)' --push=$(or $(PUSH),0)
+
+dist: ## archives, the Helm chart and their checksums, in dist/
+	@go run ./hack/dist --version '$(VERSION)' --platforms '$(PLATFORMS)'
 
 cluster: ## bin/cluster, which runs the local cluster
 	@echo "Building the local cluster's launcher."
@@ -32,8 +38,10 @@ test: cluster build ## every test; RUN=Pattern narrows them
 	bin/cluster build --nodes $(NODES)
 	go test -run '$(RUN)' ./...
 	go -C hack/cluster test -count=1 -tags cluster -run '$(RUN)' ./...
-	BULKHEAD_NODES=$(NODES) go test -count=1 -timeout 30m -parallel 4 -tags cluster -v -run '$(RUN)' ./test/...
+	BULKHEAD_NODES=$(NODES) BULKHEAD_KUBERNETES=$(KUBERNETES) go test -count=1 -timeout 60m -parallel 4 -tags cluster -v -run '$(RUN)' ./test/...
 
-generate: ## deep-copy functions and CRDs, from api/
+generate: ## deep-copy functions, CRDs, the chart's profiles and the references
 	go -C hack/tools build -o ../../bin/controller-gen sigs.k8s.io/controller-tools/cmd/controller-gen
-	bin/controller-gen object crd paths=./api/... output:crd:dir=internal/install/crds
+	bin/controller-gen object crd paths=./api/... output:crd:dir=charts/bulkhead/crds
+	go run ./hack/chart charts/bulkhead/templates/30-shipped.yaml
+	go run ./hack/reference docs

@@ -21,6 +21,7 @@ const (
 	KindBootstrapPolicy         = "BootstrapPolicy"
 	KindClusterTemplate         = "ClusterTemplate"
 	KindNamespaceTemplate       = "NamespaceTemplate"
+	KindNodeReport              = "NodeReport"
 	KindPool                    = "Pool"
 	KindSecurityProfile         = "SecurityProfile"
 	KindSecurityProfileSelector = "SecurityProfileSelector"

@@ -93,6 +93,9 @@ type SecurityProfileSelectorStatus struct {
 	// Preview is the profile being previewed.
 	// +optional
 	Preview string `json:"preview,omitempty"`
+	// Mutation says what fills in defaults on this cluster. Validation is always in the API server.
+	// +optional
+	Mutation Mutation `json:"mutation,omitempty"`
 	// Rules has the state of the enforced profile's rules, then of the auto-applied templates.
 	// +listType=atomic
 	// +optional
@@ -111,6 +114,16 @@ type SecurityProfileSelectorStatus struct {
 	// +optional
 	Exceptions []ExceptionStatus `json:"exceptions,omitempty"`
 }
+
+// Mutation is a way to run Bulkhead's mutating policies.
+type Mutation string
+
+// The ways, best first.
+const (
+	MutationByPolicy     Mutation = "MutatingAdmissionPolicy/v1"
+	MutationByBetaPolicy Mutation = "MutatingAdmissionPolicy/v1beta1"
+	MutationByWebhook    Mutation = "Webhook"
+)
 
 // NamespaceCounts counts namespaces by state.
 type NamespaceCounts struct {

@@ -11,7 +11,10 @@ import (
 	"bulkhead.dev/bulkhead/hack/cluster/internal/supervisor"
 )
 
-const nodesHelp = "the kind of nodes; auto means real ones where this machine can run them"
+const (
+	nodesHelp   = "the kind of nodes; auto means real ones where this machine can run them"
+	versionHelp = "a release of Kubernetes that conda-forge has, such as 1.34.3"
+)
 
 func newBuildCommand() *cobra.Command {
 	mode := cluster.Auto
@@ -49,15 +52,30 @@ func newPathCommand() *cobra.Command {
 
 func newUpCommand(dir *state.Dir) *cobra.Command {
 	mode := cluster.Auto
+	var version string
 	cmd := &cobra.Command{
 		Use:   "up",
 		Short: "Start the cluster, and return when it is usable",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			return cluster.Up(cmd.Context(), *dir, mode, cmd.ErrOrStderr())
+			return cluster.Up(cmd.Context(), *dir, mode, version, cmd.ErrOrStderr())
 		},
 	}
 	cmd.Flags().Var(&mode, "nodes", nodesHelp)
+	cmd.Flags().StringVar(&version, "kubernetes", program.Pinned, versionHelp)
+	return cmd
+}
+
+func newUpgradeCommand(dir *state.Dir) *cobra.Command {
+	var version string
+	cmd := &cobra.Command{
+		Use:   "upgrade [-- API-SERVER-FLAG...]",
+		Short: "Restart the control plane at another version, or with more flags",
+		RunE: func(cmd *cobra.Command, flags []string) error {
+			return cluster.Upgrade(cmd.Context(), *dir, version, flags, cmd.ErrOrStderr())
+		},
+	}
+	cmd.Flags().StringVar(&version, "kubernetes", program.Pinned, versionHelp)
 	return cmd
 }
 

@@ -49,7 +49,7 @@ func newRootCommand() *cobra.Command {
 	}
 	root.AddCommand(
 		newBuildCommand(), newPathCommand(),
-		newUpCommand(dir), newDownCommand(dir),
+		newUpCommand(dir), newUpgradeCommand(dir), newDownCommand(dir),
 		newStartCommand(dir), newStopCommand(dir),
 		newKubeconfigCommand(dir), newExecCommand(dir), newLoadCommand(dir),
 	)

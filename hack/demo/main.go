@@ -13,17 +13,18 @@ import (
 
 func main() {
 	nodes := flag.String("nodes", "auto", "auto, real or stand-in")
+	dir := flag.String("dir", ".cluster", "the cluster's directory, in the checkout")
 	flag.Parse()
-	if err := run(*nodes); err != nil {
-		fmt.Fprintf(os.Stderr, "\nThe demo failed: %v\nThe logs are in .cluster/logs.\n", err)
+	if err := run(*dir, *nodes); err != nil {
+		fmt.Fprintf(os.Stderr, "\nThe demo failed: %v\nThe logs are in %s/logs.\n", err, *dir)
 		os.Exit(1)
 	}
 }
 
-func run(nodes string) error {
+func run(dir, nodes string) error {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	defer stop()
-	cluster, err := local.Up(ctx, ".", ".cluster", nodes, os.Stdout)
+	cluster, err := local.Up(ctx, ".", dir, nodes, os.Stdout)
 	if err != nil {
 		return err
 	}

@@ -122,12 +122,12 @@ func awaitAgents(s *stage) error {
 
 func survive(s *stage) {
 	s.title("The rules run inside the API server, so they hold with Bulkhead's controller stopped")
-	s.say("$ cluster stop controller")
-	s.do(func() error { return s.cluster.Manage(s.ctx, "stop", "controller").Err })
+	s.say("The controller is stopped.")
+	s.do(func() error { return s.cluster.StopController(s.ctx) })
 	s.show("kubectl --as oil-owner -n oil-new create " + gpu)
 	s.refused(asGas + "create " + gpu)
-	s.say("$ cluster start controller")
 	s.do(func() error { return s.cluster.StartController(s.ctx) })
+	s.say("The controller runs again.")
 }
 
 func conclude(s *stage) {

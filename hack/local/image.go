@@ -28,7 +28,7 @@ func (c *Cluster) LoadImage(ctx context.Context) (string, error) {
 	return reference, c.Manage(ctx, "load", archive).Err
 }
 
-// Install runs bulkhead install: with the image, and so with the agent, where the nodes are real.
+// Install runs bulkhead install: with the image, and so with the controller and the agent, where the nodes are real.
 func (c *Cluster) Install(ctx context.Context) error {
 	args := []string{"install"}
 	if c.RealNodes {
@@ -36,7 +36,7 @@ func (c *Cluster) Install(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		args = append(args, "--image", image)
+		args, c.inPods = append(args, "--image", image), true
 	}
 	return c.Run(ctx, "", "bulkhead", args...).Err
 }

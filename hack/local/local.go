@@ -12,8 +12,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-
-	"bulkhead.dev/bulkhead/api/v1alpha1"
 )
 
 // Cluster is a running local cluster.
@@ -25,16 +23,21 @@ type Cluster struct {
 	RealNodes     bool   `json:"realNodes"`
 	StandInReason string `json:"standInReason"`
 	Image         string `json:"image"`
+	SecondServer  string `json:"secondServer"`
+
+	// inPods is set once Install has put the controller on real nodes.
+	inPods bool
 }
 
-// Up starts a cluster in a directory of the checkout, unless it runs already. Nodes is auto, real or stand-in.
-func Up(ctx context.Context, root, dir, nodes string, progress io.Writer) (*Cluster, error) {
+// Up starts a cluster in a directory of the checkout, unless it runs already. Nodes is auto, real or stand-in. The
+// flags are those of bin/cluster up.
+func Up(ctx context.Context, root, dir, nodes string, progress io.Writer, flags ...string) (*Cluster, error) {
 	root, err := filepath.Abs(root)
 	if err != nil {
 		return nil, err
 	}
 	c := &Cluster{Root: root, Dir: filepath.Join(root, dir)}
-	up := c.command(ctx, "cluster", "up", "--dir", c.Dir, "--nodes", nodes)
+	up := c.command(ctx, "cluster", append([]string{"up", "--dir", c.Dir, "--nodes", nodes}, flags...)...)
 	up.Stdout, up.Stderr = progress, progress
 	if err := up.Run(); err != nil {
 		return nil, fmt.Errorf("starting the local cluster: %w", err)
@@ -80,16 +83,6 @@ func (c *Cluster) Run(ctx context.Context, stdin, program string, args ...string
 // Manage runs a command of bin/cluster on this cluster.
 func (c *Cluster) Manage(ctx context.Context, command string, args ...string) Result {
 	return c.Run(ctx, "", "cluster", slices.Concat([]string{command, "--dir", c.Dir}, args)...)
-}
-
-// StartController starts or restarts the controller, as a process under its own service account.
-func (c *Cluster) StartController(ctx context.Context, flags ...string) error {
-	kubeconfig := filepath.Join(c.Dir, "controller.kubeconfig")
-	if err := c.Manage(ctx, "kubeconfig", v1alpha1.SystemNamespace+"/"+v1alpha1.ControllerServiceAccount, kubeconfig).Err; err != nil {
-		return err
-	}
-	command := []string{"controller", "--", filepath.Join(c.Root, "bin", "bulkhead"), "controller", "--kubeconfig", kubeconfig}
-	return c.Manage(ctx, "start", append(command, flags...)...).Err
 }
 
 // Down removes the cluster in a directory of the checkout, if there is one.

@@ -82,7 +82,7 @@ func Run(ctx context.Context, args []string, matrix profile.Matrix, stdout, stde
 
 func newRootCommand(a *app) *cobra.Command {
 	root := group("bulkhead", "Make one Kubernetes cluster safe to share",
-		newInstallCommand(a), newStatusCommand(a), newProfileCommand(a), newBootstrapCommand(a),
+		newInstallCommand(a), newUninstallCommand(a), newVersionCommand(a), newStatusCommand(a), newProfileCommand(a), newBootstrapCommand(a),
 		group("node", "Check, prepare and verify user namespaces on one node", newNodeCheckCommand(a), newNodePrepareCommand(a), newNodeVerifyCommand(a)),
 		newCheckCommand(a), newRenderCommand(a), newCapacityCommand(a), newConformCommand(a), newReportCommand(a),
 		newControllerCommand(a), newAgentCommand(a))
@@ -98,14 +98,23 @@ func newRootCommand(a *app) *cobra.Command {
 			log.SetLogger(logger)
 			klog.SetLogger(logger)
 		}
-		formats := append([]string{"text", "json"}, strings.Fields(command.Annotations[formatsAnnotation])...)
-		if !slices.Contains(formats, a.output) {
+		if formats := formatsOf(command); !slices.Contains(formats, a.output) {
 			return fmt.Errorf("--output %q is not one of %s", a.output, strings.Join(formats, ", "))
 		}
 		return nil
 	}
 	root.SetUsageTemplate(usageTemplate(root))
+	a.addCompletions(root)
 	return root
+}
+
+// Commands returns the tree of commands, to be described and not run.
+func Commands() *cobra.Command {
+	return newRootCommand(&app{connection: genericclioptions.NewConfigFlags(false), matrix: profiles.Matrix()})
+}
+
+func formatsOf(command *cobra.Command) []string {
+	return append([]string{"text", "json"}, strings.Fields(command.Annotations[formatsAnnotation])...)
 }
 
 // group returns a command that only holds others. Unlike cobra's default, it fails on one that it does not have.

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"net"
 	"net/url"
+	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -70,6 +71,8 @@ func explain(err error) string {
 		return "cannot reach the cluster: " + request.Err.Error()
 	case apierrors.IsUnauthorized(err):
 		return "the cluster does not accept your credentials; log in again"
+	case apierrors.IsForbidden(err) && strings.Contains(err.Error(), `" cannot `):
+		return "you lack a right that this needs: " + err.Error()
 	}
 	return err.Error()
 }

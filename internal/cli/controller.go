@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"time"
+
 	"github.com/spf13/cobra"
 
 	"bulkhead.dev/bulkhead/internal/controller"
@@ -14,7 +16,7 @@ func newControllerCommand(a *app) *cobra.Command {
 		Long: "Run the controller, which turns profiles and tenants into what Kubernetes enforces.\n\n" +
 			"It must run as its service account. While it is stopped, good pods are admitted, bad ones are refused,\n" +
 			"and new namespaces stay closed.",
-		Example:     "  " + howToRunController,
+		Example:     "  " + controllerAsProcess,
 		Annotations: map[string]string{serverAnnotation: "true"},
 		Args:        cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
@@ -27,5 +29,10 @@ func newControllerCommand(a *app) *cobra.Command {
 	}
 	command.Flags().BoolVar(&options.LeaderElection, "leader-elect", true, "Act only while holding the lease; turn it off only if no other controller can run")
 	command.Flags().StringVar(&options.MetricsAddress, "metrics-bind-address", "0", "Where to serve Prometheus metrics, such as 127.0.0.1:8080; 0 for nowhere")
+	command.Flags().StringVar(&options.HealthAddress, "health-bind-address", "", "Where to serve /healthz and /readyz")
+	command.Flags().StringVar(&options.Webhook.Address, "webhook-bind-address", "", "Where to serve the webhook, which clusters without MutatingAdmissionPolicy need")
+	command.Flags().StringVar(&options.Webhook.URL, "webhook-url", "", "How the API server reaches the webhook, if the controller runs outside the cluster")
+	command.Flags().DurationVar(&options.Webhook.CertificateLifetime, "webhook-certificate-lifetime", 365*24*time.Hour, "How long each of the webhook's certificates is valid")
+	command.Flags().DurationVar(&options.Handover, "webhook-handover", time.Hour, "How long the webhook stays after an upgrade: long enough for every API server to be upgraded")
 	return command
 }

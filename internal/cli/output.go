@@ -20,6 +20,10 @@ func (a *app) print(result any, forPeople func(*page)) error {
 		encoder.SetEscapeHTML(false)
 		return encoder.Encode(result)
 	}
+	return a.write(a.out, forPeople)
+}
+
+func (*app) write(w io.Writer, forPeople func(*page)) error {
 	var text strings.Builder
 	p := &page{tabwriter.NewWriter(&text, 0, 0, 3, ' ', 0)}
 	forPeople(p)
@@ -30,7 +34,11 @@ func (a *app) print(result any, forPeople func(*page)) error {
 	for line := range strings.Lines(text.String()) {
 		trimmed.WriteString(strings.TrimRight(line, " \n") + "\n")
 	}
-	_, err := io.WriteString(a.out, trimmed.String())
+	laidOut := trimmed.String()
+	if takesColour(w) {
+		laidOut = coloured(laidOut)
+	}
+	_, err := io.WriteString(w, laidOut)
 	return err
 }
 

@@ -10,7 +10,6 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"bulkhead.dev/bulkhead/internal/conform"
 	"bulkhead.dev/bulkhead/internal/report"
@@ -58,7 +57,7 @@ func (r *reportRun) run(ctx context.Context, a *app, stdin io.Reader, file strin
 		file = ""
 	}
 	toStdout := file == "" && a.output != "json"
-	if terminal, ok := a.out.(*os.File); ok && toStdout && term.IsTerminal(int(terminal.Fd())) {
+	if toStdout && isTerminal(a.out) {
 		return errors.New("name a file for the page, as in: bulkhead report report.html")
 	}
 	if err := reportMayReplace(file); err != nil {

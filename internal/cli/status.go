@@ -132,6 +132,7 @@ func (s *clusterStatus) write(p *page) {
 		p.row("Controller:", "none holds the lease, so this may be out of date; start one with "+howToRunController)
 	}
 	if s.Enforce != "" {
+		p.row("Defaults by:", s.Mutation)
 		p.row("Namespaces:", fmt.Sprintf("%d open, %d closed, %d exempt", s.Namespaces.Open, s.Namespaces.Closed.Count, s.Namespaces.Exempt))
 	}
 	s.writeIsolationHeadline(p)

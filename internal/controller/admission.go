@@ -19,6 +19,7 @@ import (
 	"bulkhead.dev/bulkhead/internal/policy"
 	"bulkhead.dev/bulkhead/internal/record"
 	"bulkhead.dev/bulkhead/internal/store"
+	"bulkhead.dev/bulkhead/internal/webhook"
 )
 
 var selectorSource = managed.Source{Kind: v1alpha1.KindSecurityProfileSelector, Name: v1alpha1.SelectorName}
@@ -30,7 +31,7 @@ type admission struct{ *env }
 func setUpAdmission(manager ctrl.Manager, e *env) error {
 	return newController(manager, "admission", 1).
 		Watches(&v1alpha1.Tenant{}, enqueueWhole(0), specChanges).
-		WatchesRawSource(onView(e.board, view.planRevision, addWhole)).
+		WatchesRawSource(onView(e.board, func(v view) string { return v.planRevision() + string(v.mutation) }, addWhole)).
 		WatchesRawSource(onStore(e.store, func(_ store.Event, q queue) { q.AddAfter(whole, briefly) }, selectorSource.Kind)).
 		Complete(admission{e})
 }
@@ -40,7 +41,7 @@ func (r admission) Reconcile(ctx context.Context, _ reconcile.Request) (reconcil
 	if current.plan == nil {
 		return reconcile.Result{}, nil
 	}
-	done, err := r.enforce(ctx, current.plan)
+	done, err := r.enforce(ctx, current.plan, current.mutation)
 	if stale(err) {
 		return retryIfStale(err)
 	}
@@ -54,12 +55,14 @@ func (r admission) Reconcile(ctx context.Context, _ reconcile.Request) (reconcil
 		return reconcile.Result{}, err
 	case !done:
 		return reconcile.Result{RequeueAfter: 2 * briefly}, nil
+	case r.store.Get(webhookKind, "", webhook.Name) != nil:
+		return reconcile.Result{RequeueAfter: r.webhook.RefreshInterval()}, nil
 	default:
 		return reconcile.Result{RequeueAfter: time.Minute}, nil // a proof goes stale
 	}
 }
 
-func (r admission) enforce(ctx context.Context, target *plan.Cluster) (done bool, err error) {
+func (r admission) enforce(ctx context.Context, target *plan.Cluster, mutation v1alpha1.Mutation) (done bool, err error) {
 	var tenants v1alpha1.TenantList
 	if err := r.cached.List(ctx, &tenants, client.UnsafeDisableDeepCopy); err != nil {
 		return false, err
@@ -69,11 +72,13 @@ func (r admission) enforce(ctx context.Context, target *plan.Cluster) (done bool
 		return false, err
 	}
 	namespaces := target.NamespacePolicies(tenants.Items)
-	guard, stamp := marked(namespaces.Guard().Objects()), marked(namespaces.Stamp().Objects())
-	var rules []*unstructured.Unstructured
-	for _, p := range policy.Defaults() {
-		rules = append(rules, marked(p.Objects())...)
+	// The webhook brings the pods' defaults along with the stamp. Until a namespace has a grant, they do nothing.
+	hook, err := r.webhookObjects(ctx, mutation, namespaces)
+	if err != nil {
+		return false, err
 	}
+	guard, stamp := marked(namespaces.Guard().Objects()), slices.Concat(mutatingObjects(mutation, namespaces.Stamp()), hook)
+	rules := mutatingObjects(mutation, policy.Defaults()...)
 	for _, p := range policy.Rules() {
 		rules = append(rules, marked(p.Objects())...)
 	}

@@ -6,6 +6,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"bulkhead.dev/bulkhead/api/v1alpha1"
 	"bulkhead.dev/bulkhead/internal/managed"
 	"bulkhead.dev/bulkhead/internal/plan"
 	"bulkhead.dev/bulkhead/internal/preview"
@@ -27,7 +28,8 @@ const (
 // view is what the cluster-wide reconcilers have concluded. Each field has one writer, and is replaced, not changed.
 type view struct {
 	// From the planner. The plan is nil until a good profile is selected.
-	plan *plan.Cluster
+	plan     *plan.Cluster
+	mutation v1alpha1.Mutation
 	// selector is the version that was planned, and profileProblem why its profile is not the plan's.
 	selector       specVersion
 	profileProblem string

@@ -89,12 +89,12 @@ func eachWaiter(ctx context.Context, reader client.Reader, visit func(*corev1.Po
 	})
 }
 
-// WithdrawPodIPs takes ResourcePodIP and its taints off every node, and its condition off every Pool. The controller must
+// withdrawPodIPs takes ResourcePodIP and its taints off every node, and its condition off every Pool. The controller must
 // have stopped, and admission must no longer add the request. Running pods keep theirs, which kubelet then ignores.
 //
 // An unscheduled pod with the request could never run. It is deleted if its owner replaces it at no cost, as a Job does
 // not. The names of the others are returned, for someone to create them again.
-func WithdrawPodIPs(ctx context.Context, c client.Client) (stranded []string, err error) {
+func withdrawPodIPs(ctx context.Context, c client.Client) (stranded []string, err error) {
 	if err := retry.RetryOnConflict(retry.DefaultBackoff, func() error { return withdrawEverywhere(ctx, c) }); err != nil {
 		return nil, err
 	}

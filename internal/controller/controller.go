@@ -6,6 +6,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
+	"time"
 
 	authenticationv1 "k8s.io/api/authentication/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -15,6 +17,7 @@ import (
 	"k8s.io/client-go/rest"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/healthz"
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
 	"bulkhead.dev/bulkhead/api/v1alpha1"
@@ -23,6 +26,7 @@ import (
 	"bulkhead.dev/bulkhead/internal/record"
 	"bulkhead.dev/bulkhead/internal/scheme"
 	"bulkhead.dev/bulkhead/internal/store"
+	"bulkhead.dev/bulkhead/internal/webhook"
 )
 
 // Options configure the controller.
@@ -30,7 +34,12 @@ type Options struct {
 	LeaderElection bool
 	// MetricsAddress is where to serve metrics, or "0" for nowhere.
 	MetricsAddress string
-	Matrix         profile.Matrix
+	// HealthAddress is where to serve /healthz and /readyz, or empty for nowhere.
+	HealthAddress string
+	Webhook       webhook.Options
+	// Handover is how long the webhook stays once the API server can mutate by itself.
+	Handover time.Duration
+	Matrix   profile.Matrix
 }
 
 // env is what the reconcilers have in common.
@@ -43,13 +52,20 @@ type env struct {
 	board        *board
 	ledger       *ledger
 	matrix       profile.Matrix
+	webhook      webhook.Options
+	handover     time.Duration
 	// lifetime bounds the watches that reconcilers start.
 	lifetime context.Context
 }
 
 // Run runs the controller until ctx ends.
 func Run(ctx context.Context, config *rest.Config, options Options) error {
+	if err := options.Webhook.Validate(); err != nil {
+		return err
+	}
+	health := &watchHealth{outages: map[string]outage{}}
 	config = rest.CopyConfig(config)
+	config.Wrap(health.observe)
 	config.QPS = -1 // the API server's priority and fairness does the limiting
 
 	live, err := client.New(config, client.Options{Scheme: scheme.Scheme, FieldOwner: managed.FieldManager})
@@ -64,6 +80,7 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 		Cache:                         cacheOptions(),
 		Client:                        client.Options{FieldOwner: managed.FieldManager},
 		Metrics:                       metricsserver.Options{BindAddress: options.MetricsAddress},
+		HealthProbeBindAddress:        options.HealthAddress,
 		LeaderElection:                options.LeaderElection,
 		LeaderElectionID:              v1alpha1.ControllerServiceAccount,
 		LeaderElectionNamespace:       v1alpha1.SystemNamespace,
@@ -81,9 +98,19 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 		board:     &board{},
 		ledger:    newLedger(),
 		matrix:    options.Matrix,
+		webhook:   options.Webhook,
+		handover:  options.Handover,
 		lifetime:  ctx,
 	}
 	err = errors.Join(
+		manager.AddHealthzCheck("ping", healthz.Ping),
+		manager.AddReadyzCheck("caches", func(r *http.Request) error {
+			if !manager.GetCache().WaitForCacheSync(r.Context()) {
+				return errors.New("the caches are still filling")
+			}
+			return health.check(time.Now())
+		}),
+		serveWebhook(manager, e),
 		manager.GetFieldIndexer().IndexField(ctx, &corev1.Namespace{}, byTenant, tenantsOf),
 		setUpPlanner(manager, e), setUpAdmission(manager, e), setUpClusterTemplates(manager, e), setUpNamespaces(manager, e),
 		setUpTenants(manager, e), setUpShares(manager, e), setUpPools(manager, e), setUpPreview(manager, e), setUpStatus(manager, e),
@@ -93,6 +120,17 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 		return err
 	}
 	return manager.Start(ctx)
+}
+
+func serveWebhook(manager ctrl.Manager, e *env) error {
+	if e.webhook.Address == "" {
+		return nil
+	}
+	server, err := e.webhook.Server(e.cached, e.live)
+	if err != nil {
+		return err
+	}
+	return manager.Add(server)
 }
 
 // checkIdentity fails early, since the policies would refuse anyone else's grants.

@@ -26,6 +26,8 @@ type entry struct {
 	granted bool
 	// bridged is when the namespace got the bridge grant that it holds.
 	bridged time.Time
+	// seenClosed is since when this process has known the namespace to be closed.
+	seenClosed time.Time
 }
 
 func newLedger() *ledger {

@@ -3,6 +3,7 @@ package controller
 import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 
 	"bulkhead.dev/bulkhead/api/v1alpha1"
@@ -17,6 +18,19 @@ var (
 		Name: "bulkhead_rule_state",
 		Help: "1 for each rule in force and its state: none, needed, inprogress, enforced or error.",
 	}, []string{"group", "kind", "name", "state"})
+	profileEnforced = promauto.With(metrics.Registry).NewGaugeVec(prometheus.GaugeOpts{
+		Name: "bulkhead_profile_enforced",
+		Help: "1 if every rule of the profile in force that the controller applies holds, else 0.",
+	}, []string{"profile"})
+	namespacesByState = promauto.With(metrics.Registry).NewGaugeVec(prometheus.GaugeOpts{
+		Name: "bulkhead_namespaces",
+		Help: "Namespaces by state: open, closed or exempt.",
+	}, []string{"state"})
+	populationSeconds = promauto.With(metrics.Registry).NewHistogram(prometheus.HistogramOpts{
+		Name:    "bulkhead_namespace_population_seconds",
+		Help:    "Time from the controller's first look at a closed namespace to its opening.",
+		Buckets: prometheus.ExponentialBuckets(0.005, 2, 14),
+	})
 	podsByVerdict = promauto.With(metrics.Registry).NewGaugeVec(prometheus.GaugeOpts{
 		Name: "bulkhead_pods",
 		Help: "Pods on nodes, by what the kernel says of their users: isolated, exempt, notIsolated or unknown.",
@@ -37,10 +51,17 @@ var (
 
 func publishMetrics(s *summary) {
 	profileStanding.Reset()
+	profileEnforced.Reset()
 	ruleState.Reset()
 	if s.Enforce != "" {
 		profileStanding.WithLabelValues(s.Enforce, s.supported(s.Enforce).Reason).Set(1)
+		if enforced := profileEnforced.WithLabelValues(s.Enforce); s.enforced.Status == metav1.ConditionTrue {
+			enforced.Set(1)
+		}
 	}
+	namespacesByState.WithLabelValues(string(v1alpha1.NamespaceOpen)).Set(float64(s.Namespaces.Open))
+	namespacesByState.WithLabelValues(string(v1alpha1.NamespaceClosed)).Set(float64(s.Namespaces.Closed.Count))
+	namespacesByState.WithLabelValues(string(v1alpha1.NamespaceExempt)).Set(float64(s.Namespaces.Exempt))
 	for _, rule := range s.Rules {
 		ruleState.WithLabelValues(rule.APIGroup, rule.Kind, rule.Name, string(rule.State)).Set(1)
 	}

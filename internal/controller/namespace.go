@@ -61,6 +61,11 @@ func (r namespaces) Reconcile(ctx context.Context, req reconcile.Request) (recon
 	}
 	v.objects, v.enforcing, v.entry = r.store.In(req.Name), stored.Enforcing, r.ledger.get(req.Name, v.namespace.UID)
 	v.Outcome = progress.Outcome{Revision: v.revision()}
+	if grant.StateOf(&v.namespace.ObjectMeta) != v1alpha1.NamespaceClosed {
+		v.seenClosed = time.Time{}
+	} else if v.seenClosed.IsZero() {
+		v.seenClosed = time.Now()
+	}
 
 	result, err := r.advance(ctx, v)
 	if stale(err) {
@@ -163,7 +168,11 @@ func (r namespaces) grant(ctx context.Context, v *visit, next grant.Grant, count
 	if maps.Equal(granted.Labels, v.namespace.Labels) && maps.Equal(granted.Annotations, v.namespace.Annotations) {
 		return next, nil
 	}
-	return next, r.cached.Patch(ctx, granted, client.MergeFromWithOptions(v.namespace, client.MergeFromWithOptimisticLock{}))
+	err := r.cached.Patch(ctx, granted, client.MergeFromWithOptions(v.namespace, client.MergeFromWithOptimisticLock{}))
+	if err == nil && next.State == v1alpha1.NamespaceOpen && grant.StateOf(&v.namespace.ObjectMeta) == v1alpha1.NamespaceClosed {
+		populationSeconds.Observe(time.Since(v.seenClosed).Seconds())
+	}
+	return next, err
 }
 
 // bindOwners lets owners in once nothing is lacking, and does not lock them out when something comes to be.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"time"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -39,12 +40,13 @@ var (
 	ownKinds = sets.New(
 		quotaKind, clusterRoleKind, clusterRoleBindingKind,
 		rbacv1.SchemeGroupVersion.WithKind("RoleBinding"),
-		admissionv1.SchemeGroupVersion.WithKind("MutatingAdmissionPolicy"),
-		admissionv1.SchemeGroupVersion.WithKind("MutatingAdmissionPolicyBinding"),
 		admissionv1.SchemeGroupVersion.WithKind("ValidatingAdmissionPolicy"),
 		admissionv1.SchemeGroupVersion.WithKind("ValidatingAdmissionPolicyBinding"),
 	)
 )
+
+// upgradeInterval is how soon the planner notices that the cluster serves another way to mutate.
+const upgradeInterval = 30 * time.Second
 
 // planner turns the configuration into the plan that all other reconcilers follow.
 type planner struct{ *env }
@@ -93,13 +95,14 @@ func (r planner) Reconcile(ctx context.Context, _ reconcile.Request) (reconcile.
 
 	kinds := survey.NewKinds(r.discovery)
 	next, problem := plan.Choose(configuration, stored.Input, kinds.Scope)
+	mutation := bestMutation(kinds)
 	if next != nil {
-		if err := r.prepare(ctx, next, stored, kinds); err != nil {
+		if err := r.prepare(ctx, next, stored, kinds, mutation); err != nil {
 			return reconcile.Result{}, r.failed(configuration.Selector, err)
 		}
 	}
 	r.board.update(func(v *view) {
-		v.plan, v.profileProblem, v.generations = next, "", generations(configuration)
+		v.plan, v.mutation, v.profileProblem, v.generations = next, mutation, "", generations(configuration)
 		if problem != nil {
 			v.profileProblem = problem.Error()
 		}
@@ -107,11 +110,15 @@ func (r planner) Reconcile(ctx context.Context, _ reconcile.Request) (reconcile.
 			v.selector = versionOf(configuration.Selector)
 		}
 	})
-	if next != nil && (next.AwaitsKinds() || len(stored.Kinds) > len(next.Kinds())) {
-		// No event tells when discovery has a new kind, or when the last object of a dropped one is gone.
+	// No event tells when discovery has a new kind, when a right is granted, or when the last object of a kind is gone.
+	switch {
+	case next == nil:
+		return reconcile.Result{}, nil
+	case next.AwaitsKinds() || len(stored.Kinds) > len(next.Kinds()) || !r.store.Kinds().IsSuperset(next.Kinds()):
 		return reconcile.Result{RequeueAfter: slowly}, nil
+	default:
+		return reconcile.Result{RequeueAfter: upgradeInterval}, nil
 	}
-	return reconcile.Result{}, nil
 }
 
 // failed shows in status why the plan stays as it was.
@@ -138,7 +145,7 @@ func (r planner) dismantling(ctx context.Context) (bool, error) {
 }
 
 // prepare records a plan and watches its kinds before any of its objects is made, so that none is ever lost track of.
-func (r planner) prepare(ctx context.Context, next *plan.Cluster, stored record.Record, kinds *survey.Kinds) error {
+func (r planner) prepare(ctx context.Context, next *plan.Cluster, stored record.Record, kinds *survey.Kinds, mutation v1alpha1.Mutation) error {
 	used := next.Kinds()
 	current := r.board.read()
 	settled := current.plan != nil && current.plan.Revision == next.Revision && r.ledger.allAt(current.revision())
@@ -159,7 +166,7 @@ func (r planner) prepare(ctx context.Context, next *plan.Cluster, stored record.
 	if err != nil {
 		return err
 	}
-	return r.store.Watch(r.lifetime, used.Union(ownKinds))
+	return r.store.Watch(r.lifetime, ownKinds.Clone().Insert(mutationKinds(mutation)...), used)
 }
 
 func generations(configuration *plan.Configuration) map[managed.Source]int64 {

@@ -9,11 +9,11 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	"bulkhead.dev/bulkhead/api/v1alpha1"
 	"bulkhead.dev/bulkhead/internal/grant"
@@ -71,14 +71,7 @@ func (e *env) proveNamespacePolicies(ctx context.Context, proofs ...string) erro
 
 func (e *env) provePodPolicies(ctx context.Context) error {
 	return prove(ctx, "pods", func() error {
-		canary := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: v1alpha1.CanaryNamespace}}
-		_, err := controllerutil.CreateOrUpdate(ctx, e.live, canary, func() error {
-			if canary.UID != "" { // a namespace is born without a grant
-				canaryGrant.Write(&canary.ObjectMeta)
-			}
-			return nil
-		})
-		if err != nil {
+		if err := e.grantCanary(ctx); err != nil {
 			return err
 		}
 
@@ -93,6 +86,18 @@ func (e *env) provePodPolicies(ctx context.Context) error {
 		shared.Spec.HostUsers = new(true)
 		return e.refusedWith(ctx, shared, policy.Pods().Name, "["+string(v1alpha1.RuleUserNamespaces)+"]")
 	})
+}
+
+func (e *env) grantCanary(ctx context.Context) error {
+	canary := &corev1.Namespace{}
+	if err := e.live.Get(ctx, client.ObjectKey{Name: v1alpha1.CanaryNamespace}, canary); err != nil {
+		return fmt.Errorf("%w; bulkhead install puts it back", err)
+	}
+	granted := canary.DeepCopy()
+	if canaryGrant.Write(&granted.ObjectMeta); equality.Semantic.DeepEqual(canary, granted) {
+		return nil
+	}
+	return e.live.Patch(ctx, granted, client.MergeFrom(canary))
 }
 
 // canaryPod is only ever refused, so that no validating webhook of the cluster's has to like it.

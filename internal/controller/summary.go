@@ -53,7 +53,7 @@ func (e *env) summarize(ctx context.Context, current view, selector *v1alpha1.Se
 		return s, nil
 	}
 
-	s.Enforce = current.plan.Profile.Name
+	s.Enforce, s.Mutation = current.plan.Profile.Name, current.mutation
 	count, err := e.countNamespaces(ctx, current, s)
 	if err != nil {
 		return nil, err

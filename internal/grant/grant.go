@@ -56,6 +56,15 @@ func (g Grant) Write(namespace *metav1.ObjectMeta) {
 	writePodSecurity(namespace, own, g.PodSecurity)
 }
 
+// Remove takes the grant off a namespace. Unless they are kept, its Pod Security labels become its own again.
+func Remove(namespace *metav1.ObjectMeta, keepPodSecurity bool) {
+	if !keepPodSecurity {
+		writePodSecurity(namespace, ownPodSecurity(namespace), nil)
+	}
+	maps.DeleteFunc(namespace.Annotations, func(key, _ string) bool { return strings.HasPrefix(key, Prefix) || key == v1alpha1.CreatorAnnotation })
+	delete(namespace.Labels, v1alpha1.StateLabel)
+}
+
 func (g Grant) annotations() map[string]string {
 	if g.State == v1alpha1.NamespaceExempt {
 		return nil

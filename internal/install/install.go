@@ -1,35 +1,22 @@
-// Package install puts Bulkhead's kinds, roles and shipped profiles on a cluster.
+// Package install puts Bulkhead on a cluster, from the files of its Helm chart.
 package install
 
 import (
 	"context"
-	"embed"
 	"errors"
 	"fmt"
-	"io/fs"
-	"slices"
-	"strconv"
-	"strings"
 	"time"
 
-	"github.com/google/go-containerregistry/pkg/name"
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"bulkhead.dev/bulkhead/api/v1alpha1"
 	"bulkhead.dev/bulkhead/internal/managed"
-	"bulkhead.dev/bulkhead/internal/manifest"
-	"bulkhead.dev/bulkhead/internal/policy"
-	"bulkhead.dev/bulkhead/profiles"
 )
-
-//go:embed crds manifests
-var files embed.FS
 
 const (
 	fieldManager = "bulkhead-install"
@@ -44,62 +31,15 @@ type Result struct {
 	Action string `json:"action"`
 }
 
-// CRDs returns the definitions of Bulkhead's kinds.
-func CRDs() []*unstructured.Unstructured { return embedded("crds") }
-
-// Options say what to install.
-type Options struct {
-	// Image is Bulkhead's container image. Without one there is no agent.
-	Image string
-}
-
-// Objects returns what every installation holds, in the order to apply it. None of it bears on a workload.
-func Objects() []*unstructured.Unstructured {
-	objects := slices.Concat(CRDs(), manifests("controller.yaml"), manifests("owners.yaml"))
-	for _, object := range policy.Shipped().Objects() {
-		objects = append(objects, managed.Unstructured(object))
-	}
-	return append(objects, profiles.Objects()...)
-}
-
-// Agent returns the agent and its rights, in the order to apply them.
-func Agent(image string) ([]*unstructured.Unstructured, error) {
-	if _, err := name.ParseReference(image); err != nil {
-		return nil, fmt.Errorf("%q is not an image's name, such as REGISTRY/bulkhead:TAG", image)
-	}
-	return manifests("agent.yaml", "image: IMAGE", "image: "+strconv.Quote(image)), nil
-}
-
-// manifests parses one file, after replacing pairs of texts in it.
-func manifests(file string, replacements ...string) []*unstructured.Unstructured {
-	data, err := files.ReadFile("manifests/" + file)
-	utilruntime.Must(err)
-	objects, err := manifest.Parse(file, []byte(strings.NewReplacer(replacements...).Replace(string(data))))
-	utilruntime.Must(err)
-	return objects
-}
-
-func embedded(dir string) []*unstructured.Unstructured {
-	sub, err := fs.Sub(files, dir)
-	utilruntime.Must(err)
-	objects, err := manifest.ParseFS(sub)
-	utilruntime.Must(err)
-	return objects
-}
-
-// Run applies Objects and, given an image, the Agent. It returns once every kind is served.
+// Run applies Objects. It returns once every kind is served.
 func Run(ctx context.Context, c client.Client, options Options) ([]Result, error) {
-	objects := Objects()
-	if options.Image != "" {
-		agent, err := Agent(options.Image)
-		if err != nil {
-			return nil, err
-		}
-		objects = append(objects, agent...)
+	objects, err := Objects(options)
+	if err != nil {
+		return nil, err
 	}
-	needed := admissionv1.SchemeGroupVersion.WithKind("MutatingAdmissionPolicy")
+	needed := admissionv1.SchemeGroupVersion.WithKind("ValidatingAdmissionPolicy")
 	if _, err := c.RESTMapper().RESTMapping(needed.GroupKind(), needed.Version); meta.IsNoMatchError(err) {
-		return nil, fmt.Errorf("this cluster does not serve %s %s, which Bulkhead needs and Kubernetes has from 1.36", needed.Kind, needed.Version)
+		return nil, fmt.Errorf("this cluster does not serve %s %s, which Bulkhead needs and Kubernetes has from 1.30", needed.Kind, needed.Version)
 	} else if err != nil {
 		return nil, err
 	}

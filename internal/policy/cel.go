@@ -12,9 +12,9 @@ import (
 	"bulkhead.dev/bulkhead/internal/grant"
 )
 
-// isAdmin holds for whoever could switch the rules off anyway.
-var isAdmin = fmt.Sprintf(`authorizer.group(%s).resource('securityprofileselectors').name(%s).check('update').allowed()`,
-	quote(v1alpha1.Group), quote(v1alpha1.SelectorName))
+// isAdmin holds for whoever could switch the rules off anyway, and for the controller, which acts for them.
+var isAdmin = fmt.Sprintf(`(%s || authorizer.group(%s).resource('securityprofileselectors').name(%s).check('update').allowed())`,
+	isController, quote(v1alpha1.Group), quote(v1alpha1.SelectorName))
 
 // mayClusterWide holds for whoever may make this request in every namespace, as schedulers and controllers may.
 // A tenant's rights all come from RoleBindings, so it never holds for a tenant.

@@ -48,12 +48,17 @@ type Mutating struct {
 // Objects returns the policy and its binding.
 func (p Mutating) Objects() []runtime.Object {
 	meta := metav1.ObjectMeta{Name: p.Name}
-	p.Spec.FailurePolicy, p.Spec.ReinvocationPolicy = new(admissionv1.Fail), cmp.Or(p.Spec.ReinvocationPolicy, admissionv1.NeverReinvocationPolicy)
-	p.Spec.MatchConstraints = withDefaults(p.Spec.MatchConstraints)
 	return []runtime.Object{
-		&admissionv1.MutatingAdmissionPolicy{ObjectMeta: meta, Spec: p.Spec},
+		&admissionv1.MutatingAdmissionPolicy{ObjectMeta: meta, Spec: p.Complete()},
 		&admissionv1.MutatingAdmissionPolicyBinding{ObjectMeta: meta, Spec: admissionv1.MutatingAdmissionPolicyBindingSpec{PolicyName: p.Name}},
 	}
+}
+
+// Complete returns the spec with nothing left to default.
+func (p Mutating) Complete() admissionv1.MutatingAdmissionPolicySpec {
+	p.Spec.FailurePolicy, p.Spec.ReinvocationPolicy = new(admissionv1.Fail), cmp.Or(p.Spec.ReinvocationPolicy, admissionv1.NeverReinvocationPolicy)
+	p.Spec.MatchConstraints = withDefaults(p.Spec.MatchConstraints)
+	return p.Spec
 }
 
 // withDefaults spells out what the API server would fill in. The struct is atomic, so applying it without counts as a

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/csv"
 	"fmt"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/util/version"
 )
@@ -17,6 +18,8 @@ type Support struct {
 	// Deprecation is the reason, if the profile is deprecated.
 	Deprecation string
 	Successor   string
+	// NotRun lists the versions from Min to Max on which the tests have not been run.
+	NotRun []string
 }
 
 // Standing is what a Matrix says of a profile.
@@ -33,18 +36,20 @@ const (
 // Finding reports whether the standing calls for action.
 func (s Standing) Finding() bool { return s == Unsupported || s == Deprecated }
 
-// ParseMatrix reads CSV with a header and the columns profile, lowest and highest version, deprecation and successor.
+// ParseMatrix reads CSV with a header and the columns profile, lowest and highest version, deprecation, successor and,
+// optionally, the versions between that were not run.
 func ParseMatrix(data []byte) (Matrix, error) {
-	reader := csv.NewReader(bytes.NewReader(data))
-	reader.FieldsPerRecord = 5
-	rows, err := reader.ReadAll()
+	rows, err := csv.NewReader(bytes.NewReader(data)).ReadAll()
+	if err == nil && len(rows) > 0 && len(rows[0]) < 5 {
+		err = csv.ErrFieldCount
+	}
 	if err != nil {
 		return nil, fmt.Errorf("version matrix: %w", err)
 	}
 	matrix := Matrix{}
 	for i := 1; i < len(rows); i++ {
 		row := rows[i]
-		support := Support{Deprecation: row[3], Successor: row[4]}
+		support := Support{Deprecation: row[3], Successor: row[4], NotRun: strings.Fields(strings.Join(row[5:], " "))}
 		if support.Min, err = version.ParseMajorMinor(row[1]); err == nil {
 			support.Max, err = version.ParseMajorMinor(row[2])
 		}
@@ -63,6 +68,9 @@ func ParseMatrix(data []byte) (Matrix, error) {
 func (s Support) Range() string {
 	if s.Min.EqualTo(s.Max) {
 		return s.Min.String()
+	}
+	if len(s.NotRun) > 0 {
+		return fmt.Sprintf("%s to %s (not run on %s)", s.Min, s.Max, strings.Join(s.NotRun, ", "))
 	}
 	return s.Min.String() + " to " + s.Max.String()
 }

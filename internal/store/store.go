@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -60,11 +61,13 @@ func (s *Store) Subscribe(notify func(Event)) {
 	s.subscribers = append(s.subscribers, notify)
 }
 
-// Watch makes these the watched kinds, and returns once all are in the cache. The watches end with ctx.
-// It must not be called concurrently.
-func (s *Store) Watch(ctx context.Context, kinds sets.Set[schema.GroupVersionKind]) error {
-	for kind := range kinds.Difference(s.kinds()) {
-		if err := s.start(ctx, kind); err != nil {
+// Watch makes these the watched kinds, and returns once all are in the cache. An optional kind that the client may not
+// list is left out: applying an object of it then says which right is missing. The watches end with ctx. It must not be
+// called concurrently.
+func (s *Store) Watch(ctx context.Context, required, optional sets.Set[schema.GroupVersionKind]) error {
+	kinds := required.Union(optional)
+	for kind := range kinds.Difference(s.Kinds()) {
+		if err := s.start(ctx, kind); err != nil && (required.Has(kind) || !apierrors.IsForbidden(err)) {
 			return fmt.Errorf("watching %s: %w", kind, err)
 		}
 	}
@@ -79,7 +82,8 @@ func (s *Store) Watch(ctx context.Context, kinds sets.Set[schema.GroupVersionKin
 	return nil
 }
 
-func (s *Store) kinds() sets.Set[schema.GroupVersionKind] {
+// Kinds returns the watched kinds.
+func (s *Store) Kinds() sets.Set[schema.GroupVersionKind] {
 	s.mutex.RLock()
 	defer s.mutex.RUnlock()
 	return sets.KeySet(s.watches)
@@ -88,6 +92,10 @@ func (s *Store) kinds() sets.Set[schema.GroupVersionKind] {
 func (s *Store) start(ctx context.Context, kind schema.GroupVersionKind) error {
 	mapping, err := s.client.RESTMapper().RESTMapping(kind.GroupKind(), kind.Version)
 	if err != nil {
+		return err
+	}
+	// An informer would only retry.
+	if _, err := s.dynamic.Resource(mapping.Resource).List(ctx, metav1.ListOptions{LabelSelector: v1alpha1.SourceKindLabel, FieldSelector: "metadata.name=none"}); err != nil {
 		return err
 	}
 	informer := dynamicinformer.NewFilteredDynamicInformer(s.dynamic, mapping.Resource, metav1.NamespaceAll, 0,

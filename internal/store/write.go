@@ -23,6 +23,10 @@ func (s *Store) Apply(ctx context.Context, wanted *unstructured.Unstructured) er
 	if _, named := errors.AsType[managed.ForeignError](err); err == nil || named {
 		return err
 	}
+	if apierrors.IsForbidden(err) && strings.Contains(err.Error(), `"`+v1alpha1.ControllerUser+`" cannot `) {
+		return fmt.Errorf("%s: the controller has no right to this kind; give the service account %s/%s get, list, watch, create, patch and delete on it",
+			managed.IDOf(wanted), v1alpha1.SystemNamespace, v1alpha1.ControllerServiceAccount)
+	}
 	return fmt.Errorf("%s: %w", managed.IDOf(wanted), err)
 }
 

@@ -3,7 +3,6 @@
 package e2e
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"os"
@@ -54,10 +53,7 @@ func writeFiles(t *testing.T, dir string, files map[string]string) {
 func TestBootstrapRulesOnTheLocalCluster(t *testing.T) {
 	t.Parallel()
 	// It spoils a node, so it has a cluster of its own.
-	c, err := start(t.Context(), ".cluster-"+t.Name(), cmp.Or(os.Getenv("BULKHEAD_NODES"), "auto"))
-	must(t, err)
-	t.Cleanup(func() { must(t, c.Manage(context.WithoutCancel(t.Context()), "down").Err) })
-	c.needRealNodes(t)
+	c := realCluster(t)
 	c.bulkhead(t, "install")
 	c.startController(t)
 	c.bulkhead(t, "profile", "use", "default-1.0-0")

@@ -5,8 +5,6 @@ package e2e
 import (
 	"context"
 	"net/netip"
-	"os"
-	"os/exec"
 	"slices"
 	"sync"
 	"testing"
@@ -28,7 +26,7 @@ exit 1`
 // the pods of that namespace as they appear. It changes nothing but those pods' own routes.
 func (c *cluster) conformKeepApart(t *testing.T, namespaces ...string) (undo func()) {
 	t.Helper()
-	conformNeedProgram(t, "ip", "iproute2")
+	c.program(t, "ip")
 	ctx, stop := context.WithCancel(t.Context())
 	var plugins sync.WaitGroup
 	var restore []func()
@@ -65,29 +63,4 @@ func (c *cluster) conformKeepApart(t *testing.T, namespaces ...string) (undo fun
 			undo()
 		}
 	}
-}
-
-var conformInstalling sync.Mutex
-
-// conformNeedProgram returns a program's path. Root gets it from Debian's packages if it is missing.
-func conformNeedProgram(t *testing.T, name, debianPackage string) string {
-	t.Helper()
-	conformInstalling.Lock()
-	defer conformInstalling.Unlock()
-	if path, err := exec.LookPath(name); err == nil {
-		return path
-	}
-	if os.Geteuid() != 0 {
-		t.Skipf("NOT SHOWN: this needs %s on PATH; on Debian, install the package %s", name, debianPackage)
-	}
-	for _, args := range [][]string{{"update"}, {"install", "--yes", "--no-install-recommends", "-o", "DPkg::Lock::Timeout=300", debianPackage}} {
-		apt := exec.CommandContext(t.Context(), "apt-get", args...)
-		apt.Env = append(os.Environ(), "DEBIAN_FRONTEND=noninteractive")
-		if output, err := apt.CombinedOutput(); err != nil {
-			t.Fatalf("this needs %s on PATH, and apt-get %s failed: %v\n%s", name, args[0], err, output)
-		}
-	}
-	path, err := exec.LookPath(name)
-	must(t, err)
-	return path
 }

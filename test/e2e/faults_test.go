@@ -10,8 +10,6 @@ import (
 	"encoding/pem"
 	"errors"
 	"fmt"
-	"io"
-	"net"
 	"net/http"
 	"net/http/httptest"
 	"regexp"
@@ -33,6 +31,7 @@ import (
 	"bulkhead.dev/bulkhead/internal/cli"
 	"bulkhead.dev/bulkhead/internal/controller"
 	"bulkhead.dev/bulkhead/internal/profile"
+	"bulkhead.dev/bulkhead/internal/webhook"
 )
 
 // webhook registers a mutating webhook, served on loopback, for the creation of one resource in tenant oil.
@@ -146,7 +145,7 @@ func TestDeletingOurKindsLoosensAndDeletesNothing(t *testing.T) {
 		return refusal(c.admin.Create(t.Context(), pod(t, "oil-dev", "p", "nodeSelector: {pool: oil-gpu}"), client.DryRunAll), "may use the pools shared.")
 	})
 
-	c.kubectl(t, "delete", "-f", "internal/install/crds")
+	c.kubectl(t, "delete", "-f", "charts/bulkhead/crds")
 	eventually(t, func() error {
 		return refusal(c.as(t, "gas-owner").List(t.Context(), &corev1.PodList{}, client.InNamespace("gas-dev")), "forbidden")
 	})
@@ -177,46 +176,10 @@ func TestDeletedPolicyComesBack(t *testing.T) {
 	})
 }
 
-// These are the steps in docs/architecture.md.
-func TestSwitchingEnforcementOffAndOn(t *testing.T) {
-	t.Parallel()
-	c := privateCluster(t).withExamples(t)
-	must(t, c.Manage(t.Context(), "stop", "controller").Err)
-	c.kubectl(t, "delete", "clusterrolebindings", "-l", "bulkhead.dev/source-kind=Tenant")
-	c.kubectl(t, "delete", "validatingadmissionpolicybindings,mutatingadmissionpolicybindings", "-l", "bulkhead.dev/source-kind=SecurityProfileSelector")
-	create := func() error {
-		return c.admin.Create(t.Context(), pod(t, "gas-dev", "p", "nodeSelector: {pool: oil-gpu}"), client.DryRunAll)
-	}
-	eventually(t, create)
-	must(t, refusal(c.as(t, "gas-owner").Create(t.Context(), namespace("infra-gas")), "forbidden"))
-	must(t, c.as(t, "gas-owner").Patch(t.Context(), namespace("gas-dev"), merge(t, "metadata: {labels: {bulkhead.dev/state: exempt}}")))
-
-	c.startController(t)
-	eventually(t, func() error { return refusal(create(), "[pools]") })
-	eventually(t, func() error { return c.as(t, "gas-owner").Create(t.Context(), namespace("gas-2"), client.DryRunAll) })
-}
-
-func freeAddress(t *testing.T) string {
-	t.Helper()
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	must(t, err)
-	defer listener.Close()
-	return listener.Addr().String()
-}
-
-func metrics(address string) string {
-	response, err := http.Get("http://" + address + "/metrics")
-	if err != nil {
-		return err.Error()
-	}
-	defer response.Body.Close()
-	text, _ := io.ReadAll(response.Body)
-	return string(text)
-}
-
 func TestRestartWritesNothing(t *testing.T) {
 	t.Parallel()
 	c := privateCluster(t).withExamples(t)
+	c.grantController(t, "secrets,services")
 	c.autoApply(t, "respelt", `objects: [
   {apiVersion: v1, kind: ResourceQuota, metadata: {name: q}, spec: {hard: {requests.cpu: 2000m, pods: 10}}},
   {apiVersion: v1, kind: Secret, metadata: {name: s}, stringData: {a: b}},
@@ -238,14 +201,18 @@ func TestDeprecationShowsEverywhere(t *testing.T) {
 	t.Parallel()
 	c := bareCluster(t)
 	c.bulkhead(t, "install")
-	matrix, err := profile.ParseMatrix([]byte("a,b,c,d,e\ndefault-1.0-0,1.36,1.38,it misses a rule,multitenant-1.0-0\nmultitenant-1.0-0,1.37,1.38,,\n"))
+	matrix, err := profile.ParseMatrix([]byte("a,b,c,d,e\ndefault-1.0-0,1.34,1.38,it misses a rule,multitenant-1.0-0\nmultitenant-1.0-0,1.34,1.38,,\n"))
 	must(t, err)
 	config, address := rest.CopyConfig(c.config), freeAddress(t)
 	config.Impersonate.UserName = v1alpha1.ControllerUser
+	options := controller.Options{Matrix: matrix, MetricsAddress: address}
+	if c.webhookAddress != "" {
+		options.Webhook = webhook.Options{Address: c.webhookAddress, URL: "https://" + c.webhookAddress, CertificateLifetime: time.Hour}
+	}
 	ctx, stop := context.WithCancel(t.Context())
 	var running sync.WaitGroup
 	running.Go(func() {
-		if err := controller.Run(ctx, config, controller.Options{Matrix: matrix, MetricsAddress: address}); err != nil {
+		if err := controller.Run(ctx, config, options); err != nil {
 			t.Error(err)
 		}
 	})
@@ -270,5 +237,5 @@ func TestDeprecationShowsEverywhere(t *testing.T) {
 
 	run(0, "profile", "use", "multitenant-1.0-0")
 	run(0, "profile", "list", "--kubernetes", "1.38")
-	must(t, says(run(1, "profile", "list", "--kubernetes", "1.39"), "supports Kubernetes 1.37 to 1.38, not 1.39"))
+	must(t, says(run(1, "profile", "list", "--kubernetes", "1.39"), "supports Kubernetes 1.34 to 1.38, not 1.39"))
 }

@@ -12,7 +12,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
+	"net"
+	"net/http"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -41,6 +45,8 @@ type cluster struct {
 	*local.Cluster
 	config *rest.Config
 	admin  client.Client
+	// webhookAddress is set on a release that needs the webhook.
+	webhookAddress string
 }
 
 var (
@@ -48,12 +54,12 @@ var (
 	shared  = sync.OnceValues(func() (*cluster, error) {
 		ctx := context.Background()
 		var err error
-		if started, err = start(ctx, ".cluster-e2e", cmp.Or(os.Getenv("BULKHEAD_NODES"), "auto")); err != nil {
+		if started, err = start(ctx, ".cluster-e2e", wantedNodes(), wantedRelease()); err != nil {
 			return nil, err
 		}
 		return started, errors.Join(
 			started.Install(ctx),
-			started.StartController(ctx),
+			started.StartController(ctx, started.webhookFlags()...),
 			started.Run(ctx, "", "kubectl", "apply", "-f", "examples/cluster").Err,
 			started.Run(ctx, "", "bulkhead", "profile", "use", "multitenant-1.0-0").Err,
 		)
@@ -75,16 +81,26 @@ func TestMain(m *testing.M) {
 	os.Exit(code)
 }
 
-func start(ctx context.Context, dir, nodes string) (*cluster, error) {
+const pinned = "pinned"
+
+func wantedNodes() string   { return cmp.Or(os.Getenv("BULKHEAD_NODES"), "auto") }
+func wantedRelease() string { return cmp.Or(os.Getenv("BULKHEAD_KUBERNETES"), pinned) }
+
+func start(ctx context.Context, dir, nodes, release string) (*cluster, error) {
 	var output bytes.Buffer
 	if err := local.Down(ctx, root, dir); err != nil { // what a crashed run left
 		return nil, err
 	}
-	running, err := local.Up(ctx, root, dir, nodes, &output)
+	running, err := local.Up(ctx, root, dir, nodes, &output, "--kubernetes", release)
 	if err != nil {
 		return nil, fmt.Errorf("%w\n%s", err, &output)
 	}
 	c := &cluster{Cluster: running}
+	if release != pinned {
+		if c.webhookAddress, err = findFreeAddress(); err != nil {
+			return nil, err
+		}
+	}
 	if c.config, err = clientcmd.BuildConfigFromFlags("", c.Kubeconfig); err != nil {
 		return nil, err
 	}
@@ -104,15 +120,34 @@ func sharedCluster(t *testing.T) *cluster {
 // bareCluster starts a private cluster with stand-in nodes and without Bulkhead. It runs on this machine's loopback.
 func bareCluster(t *testing.T) *cluster {
 	t.Helper()
-	c, err := start(t.Context(), ".cluster-"+t.Name(), "stand-in")
+	return clusterAt(t, "stand-in", wantedRelease())
+}
+
+// realCluster starts a private cluster with real nodes and without Bulkhead. It skips the test where there can be none.
+func realCluster(t *testing.T) *cluster {
+	t.Helper()
+	c := clusterAt(t, wantedNodes(), wantedRelease())
+	c.needRealNodes(t)
+	return c
+}
+
+func clusterAt(t *testing.T, nodes, release string) *cluster {
+	t.Helper()
+	c, err := start(t.Context(), privateDir(t), nodes, release)
 	must(t, err)
 	t.Cleanup(func() {
 		if t.Failed() {
 			t.Log(c.controllerErrors())
 		}
-		must(t, c.Manage(context.WithoutCancel(t.Context()), "down").Err)
 	})
 	return c
+}
+
+// privateDir names a directory for a cluster, which is removed after the test.
+func privateDir(t *testing.T) string {
+	dir := ".cluster-" + strings.ReplaceAll(t.Name(), "/", "-")
+	t.Cleanup(func() { must(t, local.Down(context.WithoutCancel(t.Context()), root, dir)) })
+	return dir
 }
 
 // privateCluster starts a private cluster with Bulkhead installed and no profile selected.
@@ -127,8 +162,60 @@ func privateCluster(t *testing.T) *cluster {
 // startController does without the lease, so that a killed controller's successor need not wait for it.
 func (c *cluster) startController(t *testing.T, flags ...string) {
 	t.Helper()
-	must(t, c.StartController(t.Context(), append(flags, "--leader-elect=false")...))
+	must(t, c.StartController(t.Context(), slices.Concat(flags, c.webhookFlags(), []string{"--leader-elect=false"})...))
 }
+
+// webhookFlags are for a controller that runs as a process.
+func (c *cluster) webhookFlags() []string {
+	if c.webhookAddress == "" {
+		return nil
+	}
+	return []string{"--webhook-bind-address", c.webhookAddress, "--webhook-url", "https://" + c.webhookAddress}
+}
+
+// mutatingKinds names for kubectl what fills in the defaults.
+func (c *cluster) mutatingKinds() string {
+	if c.webhookAddress != "" {
+		return "mutatingwebhookconfigurations"
+	}
+	return "mutatingadmissionpolicies,mutatingadmissionpolicybindings"
+}
+
+// grantController gives the controller the rights that a template of other kinds needs, as docs/install.md says to.
+func (c *cluster) grantController(t *testing.T, resources string) {
+	t.Helper()
+	name := "templates-" + strings.ReplaceAll(resources, ",", "-")
+	c.kubectl(t, "create", "clusterrole", name, "--verb=get,list,watch,create,patch,delete", "--resource="+resources)
+	c.kubectl(t, "create", "clusterrolebinding", name, "--clusterrole="+name, "--serviceaccount=bulkhead-system:bulkhead-controller")
+}
+
+func findFreeAddress() (string, error) {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		return "", err
+	}
+	return listener.Addr().String(), listener.Close()
+}
+
+func freeAddress(t *testing.T) string {
+	t.Helper()
+	address, err := findFreeAddress()
+	must(t, err)
+	return address
+}
+
+// fetch returns a page of the controller's, or why it cannot.
+func fetch(address, path string) string {
+	response, err := http.Get("http://" + address + path)
+	if err != nil {
+		return err.Error()
+	}
+	defer response.Body.Close()
+	text, _ := io.ReadAll(response.Body)
+	return string(text)
+}
+
+func metrics(address string) string { return fetch(address, "/metrics") }
 
 func (c *cluster) needRealNodes(t *testing.T) {
 	t.Helper()
@@ -138,9 +225,8 @@ func (c *cluster) needRealNodes(t *testing.T) {
 }
 
 func (c *cluster) controllerErrors() string {
-	data, _ := os.ReadFile(c.Dir + "/logs/controller.log")
 	var lines []string
-	for line := range strings.Lines(string(data)) {
+	for line := range strings.Lines(c.ControllerLog(context.Background())) {
 		if !strings.Contains(line, `"level":"INFO"`) {
 			lines = append(lines, line)
 		}

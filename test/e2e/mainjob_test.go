@@ -49,8 +49,8 @@ func TestRulesHoldWithoutTheController(t *testing.T) {
 	must(t, says(c.bulkhead(t, "status"), "multitenant-1.0-0 is enforced", "oil-gpu, shared"))
 	must(t, same(c.Run(t.Context(), "", "bulkhead", "status", "--strict").Code, 1))
 
-	must(t, c.Manage(t.Context(), "stop", "controller").Err)
-	restart := sync.OnceFunc(func() { must(t, c.StartController(t.Context())) })
+	must(t, c.StopController(t.Context()))
+	restart := sync.OnceFunc(func() { must(t, c.StartController(t.Context(), c.webhookFlags()...)) })
 	defer restart()
 	must(t, says(c.bulkhead(t, "status"), "none holds the lease"))
 

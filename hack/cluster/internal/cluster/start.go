@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/client-go/kubernetes"
 
+	"bulkhead.dev/bulkhead/hack/cluster/internal/controlplane"
 	"bulkhead.dev/bulkhead/hack/cluster/internal/program"
 	"bulkhead.dev/bulkhead/hack/cluster/internal/state"
 	"bulkhead.dev/bulkhead/hack/cluster/internal/supervisor"
@@ -26,6 +27,9 @@ func Start(ctx context.Context, dir state.Dir, name string, command []string) er
 	spec, err := dir.LoadSpec()
 	if err != nil {
 		return err
+	}
+	if name == controlplane.SecondAPIServer && len(command) == 0 {
+		order.Command = controlplane.Second(spec)
 	}
 	if err := supervisor.Start(dir, order); err != nil {
 		return err

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"time"
 
@@ -28,7 +29,7 @@ uid_map, logs, exec and pod networking can't be shown.
 `
 
 // Up returns once a usable cluster runs in dir.
-func Up(ctx context.Context, dir state.Dir, mode Mode, progress io.Writer) error {
+func Up(ctx context.Context, dir state.Dir, mode Mode, version string, progress io.Writer) error {
 	if err := dir.CheckOurs(); err != nil {
 		return err
 	}
@@ -41,11 +42,12 @@ func Up(ctx context.Context, dir state.Dir, mode Mode, progress io.Writer) error
 	}
 	defer lock.Close()
 
-	bringUp := create
+	var spec state.Spec
 	if supervisor.Running(dir) && dir.Announced() {
-		bringUp = resume
+		spec, err = resume(ctx, dir, mode, progress)
+	} else {
+		spec, err = create(ctx, dir, mode, version, progress)
 	}
-	spec, err := bringUp(ctx, dir, mode, progress)
 	if err != nil {
 		return err
 	}
@@ -74,11 +76,11 @@ func resume(ctx context.Context, dir state.Dir, mode Mode, progress io.Writer) (
 	return spec, startAll(ctx, spec)
 }
 
-func create(ctx context.Context, dir state.Dir, mode Mode, progress io.Writer) (state.Spec, error) {
+func create(ctx context.Context, dir state.Dir, mode Mode, version string, progress io.Writer) (state.Spec, error) {
 	if err := halt(ctx, dir); err != nil {
 		return state.Spec{}, err
 	}
-	spec, err := plan(ctx, dir, mode, progress)
+	spec, err := plan(ctx, dir, mode, version, progress)
 	if err != nil {
 		return spec, err
 	}
@@ -98,7 +100,7 @@ func create(ctx context.Context, dir state.Dir, mode Mode, progress io.Writer) (
 	return spec, spec.Announce()
 }
 
-func plan(ctx context.Context, dir state.Dir, mode Mode, progress io.Writer) (state.Spec, error) {
+func plan(ctx context.Context, dir state.Dir, mode Mode, version string, progress io.Writer) (state.Spec, error) {
 	reason, err := mode.standInReason(ctx)
 	if err != nil {
 		return state.Spec{}, err
@@ -111,7 +113,12 @@ func plan(ctx context.Context, dir state.Dir, mode Mode, progress io.Writer) (st
 	if err != nil {
 		return state.Spec{}, err
 	}
-	ports, err := network.FreePorts(3)
+	release, err := cache.Release(ctx, version, reason == "")
+	if err != nil {
+		return state.Spec{}, err
+	}
+	maps.Copy(programs, release)
+	ports, err := network.FreePorts(4)
 	if err != nil {
 		return state.Spec{}, err
 	}
@@ -121,6 +128,7 @@ func plan(ctx context.Context, dir state.Dir, mode Mode, progress io.Writer) (st
 		APIPort:       ports[0],
 		EtcdPort:      ports[1],
 		EtcdPeerPort:  ports[2],
+		SecondAPIPort: ports[3],
 		Programs:      programs,
 		Visible:       []string{string(dir), cache.Dir, cache.Checkout},
 	}, nil

@@ -79,13 +79,26 @@ func APIServer(spec state.Spec) []string {
 		// Otherwise open watches hold up a stop for a minute.
 		"--shutdown-watch-termination-grace-period=1s",
 		"--shutdown-send-retry-after=true",
+		// With no kube-proxy, a webhook is reached at its pods' addresses.
+		"--enable-aggregator-routing=true",
 	}
+	command = append(command, spec.APIServerFlags...)
 	if spec.RealNodes() {
 		// These are all the addresses of the cluster's network namespace, not the machine's.
 		return append(command, "--bind-address=0.0.0.0", "--advertise-address="+network.Gateway.IP.String())
 	}
 	// An endpoint may not be a loopback address, and no pod would use it.
 	return append(command, "--bind-address=127.0.0.1", "--advertise-address=127.0.0.1", "--endpoint-reconciler-type=none")
+}
+
+// SecondAPIServer names another API server on the same etcd. The machine reaches it only where the nodes are stand-ins.
+const SecondAPIServer = program.APIServer + "-2"
+
+// Second returns its command line.
+func Second(spec state.Spec) []string {
+	spec.APIPort = spec.SecondAPIPort
+	// Both have one host name, and would fight over one identity.
+	return append(APIServer(spec), "--audit-log-path="+spec.Dir.Log("audit-2"), "--feature-gates=APIServerIdentity=false,UnknownVersionInteroperabilityProxy=false")
 }
 
 // ControllerManager returns kube-controller-manager's command line.

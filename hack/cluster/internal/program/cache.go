@@ -56,13 +56,14 @@ func findCheckout() (string, error) {
 func (c *Cache) Ensure(ctx context.Context, names ...string) (Paths, error) {
 	paths := Paths{}
 	for _, name := range names {
-		if name == Getsubids {
-			if err := c.ensureGetsubids(ctx, paths); err != nil {
-				return nil, err
-			}
-			continue
+		find := c.path
+		if _, ok := systemPrograms[name]; ok {
+			find = func(name string) (string, error) { return c.ensureSystemProgram(ctx, name) }
 		}
-		path, err := c.path(name)
+		if name == Promtool {
+			find = func(string) (string, error) { return c.ensurePromtool(ctx) }
+		}
+		path, err := find(name)
 		if err != nil {
 			return nil, err
 		}

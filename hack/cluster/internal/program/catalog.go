@@ -28,8 +28,12 @@ const (
 	Helm              = "helm"
 )
 
-// Getsubids is not built: it comes with the distribution's shadow.
-const Getsubids = "getsubids"
+// The programs that come with the distribution.
+const (
+	Getsubids = "getsubids"
+	Chromium  = "chromium"
+	IP        = "ip"
+)
 
 var (
 	// ForControlPlane is what every cluster needs.

@@ -49,28 +49,39 @@ var (
 			"apk":     "libseccomp-dev pkgconf linux-headers",
 		},
 	}
-	getsubids = systemPackage{
-		need:    "a kubelet with subordinate IDs needs getsubids",
-		present: []string{"sh", "-c", "command -v " + Getsubids},
-		names:   map[string]string{"apt-get": "uidmap", "dnf": "/usr/bin/getsubids", "zypper": "shadow", "pacman": "shadow", "apk": "shadow-subids"},
+	systemPrograms = map[string]systemPackage{
+		Getsubids: {
+			need:    "a kubelet with subordinate IDs needs getsubids",
+			present: []string{"sh", "-c", "command -v " + Getsubids},
+			names:   map[string]string{"apt-get": "uidmap", "dnf": "/usr/bin/getsubids", "zypper": "shadow", "pacman": "shadow", "apk": "shadow-subids"},
+		},
+		IP: {
+			need:    "a test stands in for a network plugin with ip",
+			present: []string{"sh", "-c", "command -v " + IP},
+			names:   map[string]string{"apt-get": "iproute2", "dnf": "iproute", "zypper": "iproute2", "pacman": "iproute2", "apk": "iproute2"},
+		},
+		Chromium: {
+			need:    "the report is tested in Chromium",
+			present: []string{"sh", "-c", "command -v " + Chromium},
+			names:   map[string]string{"apt-get": "--no-install-recommends chromium fonts-liberation", "dnf": Chromium, "zypper": Chromium, "pacman": Chromium, "apk": Chromium},
+		},
 	}
 )
 
-func (c *Cache) ensureGetsubids(ctx context.Context, paths Paths) (err error) {
-	if paths[Getsubids], err = exec.LookPath(Getsubids); err == nil {
-		return nil
+func (c *Cache) ensureSystemProgram(ctx context.Context, name string) (string, error) {
+	if path, err := exec.LookPath(name); err == nil {
+		return path, nil
 	}
 	// Tests ask side by side, and a package manager runs only once at a time.
 	lock, err := process.LockDir(ctx, c.Dir, c.progress)
 	if err != nil {
-		return err
+		return "", err
 	}
 	defer lock.Close()
-	if err := getsubids.ensure(ctx, c.progress); err != nil {
-		return err
+	if err := systemPrograms[name].ensure(ctx, c.progress); err != nil {
+		return "", err
 	}
-	paths[Getsubids], err = exec.LookPath(Getsubids)
-	return err
+	return exec.LookPath(name)
 }
 
 // ensure installs the package for root, and names it to anyone else.

@@ -68,6 +68,10 @@ type Spec struct {
 	APIPort       int    `json:"apiPort"`
 	EtcdPort      int    `json:"etcdPort"`
 	EtcdPeerPort  int    `json:"etcdPeerPort"`
+	// SecondAPIPort is for another API server on the same etcd, which runs only when asked for.
+	SecondAPIPort int `json:"secondAPIPort"`
+	// APIServerFlags come after the usual ones.
+	APIServerFlags []string `json:"apiServerFlags,omitempty"`
 	// Programs maps names to executables.
 	Programs map[string]string `json:"programs"`
 	// Visible lists directories of the machine that a node's own mounts must not hide.
@@ -103,6 +107,7 @@ type Summary struct {
 	StandInReason string `json:"standInReason"`
 	Nodes         []Node `json:"nodes"`
 	Image         string `json:"image"`
+	SecondServer  string `json:"secondServer"`
 }
 
 // Announce writes cluster.json, which shows that the cluster came up.
@@ -113,6 +118,7 @@ func (s Spec) Announce() error {
 		StandInReason: s.StandInReason,
 		Nodes:         Nodes,
 		Image:         Image,
+		SecondServer:  fmt.Sprintf("https://127.0.0.1:%d", s.SecondAPIPort),
 	})
 }
 

@@ -1,3 +1,4 @@
+{{- if and .Values.image .Values.agent.enabled }}
 # The policy comes first, so that the agent's rights never exist without it.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
@@ -71,6 +72,9 @@ spec:
     metadata: {labels: *labels}
     spec:
       serviceAccountName: bulkhead-agent
+      {{- with .Values.imagePullSecrets }}
+      imagePullSecrets: {{ toJson . }}
+      {{- end }}
       hostPID: true
       hostUsers: true # from any other user namespace, the maps cannot be read
       enableServiceLinks: false
@@ -83,7 +87,7 @@ spec:
       initContainers:
         # Tries ID-mapped mounts, which takes capabilities, and exits. It has no token.
         - name: probe
-          image: IMAGE
+          image: {{ toJson .Values.image }}
           args: [agent, probe, --root=/host, --result=/probe/result.json]
           resources: &resources {requests: {cpu: 10m, memory: 32Mi}, limits: {memory: 256Mi}}
           securityContext:
@@ -95,7 +99,7 @@ spec:
             - {name: var-lib, mountPath: /host/var/lib, readOnly: true}
       containers:
         - name: agent
-          image: IMAGE
+          image: {{ toJson .Values.image }}
           args: [agent, --node=$(NODE), --pod-uid=$(POD_UID), --root=/host, --probe-result=/probe/result.json]
           env:
             - {name: NODE, valueFrom: {fieldRef: {fieldPath: spec.nodeName}}}
@@ -133,3 +137,4 @@ spec:
             sources:
               - serviceAccountToken: {path: token}
               - configMap: {name: kube-root-ca.crt, items: [{key: ca.crt, path: ca.crt}]}
+{{- end }}

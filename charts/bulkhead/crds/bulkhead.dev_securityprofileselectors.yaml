@@ -423,6 +423,10 @@ spec:
                 - unknown
                 - unmeasuredNodes
                 type: object
+              mutation:
+                description: Mutation says what fills in defaults on this cluster.
+                  Validation is always in the API server.
+                type: string
               namespaces:
                 description: Namespaces counts namespaces by state.
                 properties:

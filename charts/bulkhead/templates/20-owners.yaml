@@ -1,7 +1,9 @@
 # What owners may do in their namespaces. It is not the built-in admin, to which any chart can add rights.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
-metadata: {name: "bulkhead:owner"}
+metadata:
+  name: "bulkhead:owner"
+  annotations: {helm.sh/resource-policy: keep} # owners keep their access when Bulkhead goes
 aggregationRule:
   clusterRoleSelectors:
     - matchLabels: {bulkhead.dev/aggregate-to-owner: "true"}
@@ -12,10 +14,11 @@ kind: ClusterRole
 metadata:
   name: "bulkhead:owner-base"
   labels: {bulkhead.dev/aggregate-to-owner: "true"}
+  annotations: {helm.sh/resource-policy: keep}
 rules:
   - apiGroups: [""]
     resources: [namespaces]
-    verbs: [get, update, patch, delete]
+    verbs: [get, delete]
   - apiGroups: [""]
     resources: [configmaps, persistentvolumeclaims, pods, replicationcontrollers, secrets, serviceaccounts, services]
     verbs: &manage [get, list, watch, create, update, patch, delete, deletecollection]
@@ -70,7 +73,19 @@ rules:
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
-metadata: {name: "bulkhead:owner-of-closed"}
+metadata:
+  name: "bulkhead:owner-metadata"
+  labels: {bulkhead.dev/aggregate-to-owner: "true"}
+rules: # a role of its own, since it must go before the policies do: it would let owners lift Pod Security
+  - apiGroups: [""]
+    resources: [namespaces]
+    verbs: [update, patch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: "bulkhead:owner-of-closed"
+  annotations: {helm.sh/resource-policy: keep}
 rules:
   - apiGroups: [""]
     resources: [namespaces]

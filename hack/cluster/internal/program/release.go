@@ -1,0 +1,70 @@
+package program
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+
+	"bulkhead.dev/bulkhead/hack/cluster/internal/process"
+)
+
+// Pinned names the version of Kubernetes that is built from hack/cluster/go.mod.
+const Pinned = "pinned"
+
+var (
+	releaseName = regexp.MustCompile(`^1\.\d+\.\d+$`)
+	// ofRelease must not be newer than the API server.
+	ofRelease = []string{APIServer, ControllerManager, Scheduler, Kubelet}
+)
+
+// Release returns the programs that make up a version of Kubernetes. Any but the pinned one comes from conda-forge.
+func (c *Cache) Release(ctx context.Context, version string, withKubelet bool) (Paths, error) {
+	names := ofRelease
+	if !withKubelet {
+		names = names[:len(names)-1]
+	}
+	if version == Pinned {
+		return c.Ensure(ctx, names...)
+	}
+	if !releaseName.MatchString(version) {
+		return nil, fmt.Errorf("%q is neither %s nor a release of Kubernetes, such as 1.34.3", version, Pinned)
+	}
+	dir := filepath.Join(c.Dir, "kubernetes-"+version)
+	if err := c.installRelease(ctx, version, dir); err != nil {
+		return nil, err
+	}
+	paths := Paths{}
+	for _, name := range names {
+		paths[name] = filepath.Join(dir, "bin", name)
+	}
+	return paths, nil
+}
+
+func (c *Cache) installRelease(ctx context.Context, version, dir string) error {
+	complete := filepath.Join(dir, "complete")
+	if exists(complete) {
+		return nil
+	}
+	if _, err := exec.LookPath("micromamba"); err != nil {
+		return fmt.Errorf("the release %s comes from conda-forge, which takes micromamba; install that", version)
+	}
+	lock, err := process.LockDir(ctx, c.Dir, c.progress)
+	if err != nil {
+		return err
+	}
+	defer lock.Close()
+	if exists(complete) {
+		return nil
+	}
+	fmt.Fprintf(c.progress, "Installing Kubernetes %s from conda-forge.\n", version)
+	create := exec.CommandContext(ctx, "micromamba", "create", "--yes", "--quiet", "--prefix", dir, "--channel", "conda-forge",
+		"kubernetes-server="+version, "kubernetes-node="+version)
+	if output, err := create.CombinedOutput(); err != nil {
+		return errors.Join(fmt.Errorf("micromamba: %w\n%s", err, output), os.RemoveAll(dir))
+	}
+	return os.WriteFile(complete, nil, 0o644)
+}

@@ -1,0 +1,161 @@
+package cli
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"golang.org/x/text/encoding/unicode"
+
+	"bulkhead.dev/bulkhead/profiles"
+)
+
+const (
+	exampleConfig = "../../examples/cluster"
+	gpuPod        = `apiVersion: v1
+kind: Pod
+metadata: {name: train}
+spec:
+  nodeSelector: {pool: oil-gpu}
+  securityContext: &safe {runAsNonRoot: true, seccompProfile: {type: RuntimeDefault}}
+  containers:
+    - name: main
+      image: example.com/train:1
+      securityContext: {<<: *safe, allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}}
+`
+)
+
+func folderOf(t *testing.T, files map[string]string) string {
+	t.Helper()
+	dir := t.TempDir()
+	for name, content := range files {
+		if err := os.WriteFile(filepath.Join(dir, name), []byte(content), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	return dir
+}
+
+// expect runs a command, and returns what it printed to both streams.
+func expect(t *testing.T, code int, args []string, parts ...string) string {
+	t.Helper()
+	var output bytes.Buffer
+	got := Run(t.Context(), append([]string{"bulkhead"}, args...), profiles.Matrix(), &output, &output)
+	if got != code {
+		t.Errorf("%v: exit status %d, want %d: %s", args, got, code, &output)
+	}
+	for _, part := range parts {
+		if !strings.Contains(output.String(), part) {
+			t.Errorf("%v: want %q in: %s", args, part, &output)
+		}
+	}
+	return output.String()
+}
+
+func checkAsGas(paths ...string) []string {
+	return append([]string{"check", "--config", exampleConfig, "-n", "gas-dev"}, paths...)
+}
+
+func TestCheckNamesThePlaceTheRuleAndTheWayOut(t *testing.T) {
+	dir := folderOf(t, map[string]string{"pod.yaml": gpuPod, "values.yaml": "replicas: 2\n", "Chart.yaml": "apiVersion: v2\nname: web\n"})
+	expect(t, exitHolds, []string{"check", "--config", exampleConfig, "-n", "oil-dev", dir}, "0 errors", "Skipped 2 files", "Not checked: RBAC")
+	expect(t, exitFindings, checkAsGas(dir), "pod.yaml:5: error: Pod gas-dev/train", "Set nodeSelector to pool=shared [pools]")
+	expect(t, exitFindings, checkAsGas(dir, "-o", "github"), "::error title=bulkhead pools,file=", "pod.yaml,line=5::")
+	expect(t, exitHolds, []string{"check", "--profile", "multitenant-1.0-0", dir})
+
+	var log struct {
+		Version string
+		Runs    []struct {
+			Results []struct {
+				RuleID, Level string
+				Locations     []struct {
+					PhysicalLocation struct{ Region struct{ StartLine int } }
+				}
+			}
+		}
+	}
+	err := json.Unmarshal([]byte(expect(t, exitFindings, checkAsGas(dir, "-o", "sarif"))), &log)
+	if got := fmt.Sprint(log); err != nil || got != "{2.1.0 [{[{pools error [{{{5}}}]}]}]}" {
+		t.Errorf("%s, %v", got, err)
+	}
+}
+
+func TestCheckReadsFilesAsPeopleSaveThem(t *testing.T) {
+	windows := strings.ReplaceAll(gpuPod, "\n", "\r\n")
+	utf16, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(windows)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for name, content := range map[string]string{
+		"crlf": windows, "bom": "\ufeff" + gpuPod, "utf-16": utf16, "no final newline": strings.TrimSpace(gpuPod), "empty documents": gpuPod + "---\n# nothing\n---\n",
+	} {
+		t.Run(name, func(t *testing.T) {
+			expect(t, exitFindings, checkAsGas(folderOf(t, map[string]string{"pod.yaml": content})), "pod.yaml:5: error", "Checked 1 object in 1 file", "1 error,")
+		})
+	}
+}
+
+func TestCheckExplainsABadFileAndGoesOn(t *testing.T) {
+	bomb := "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: x}\na0: &a0 [x, x, x, x, x, x, x, x]\n"
+	for i := 1; i < 12; i++ {
+		bomb += fmt.Sprintf("a%d: &a%[1]d [%s]\n", i, strings.Repeat(fmt.Sprintf("*a%d, ", i-1), 8))
+	}
+	for name, tc := range map[string]struct{ content, want string }{
+		"misspelt":   {strings.Replace(gpuPod, "nodeSelector", "nodeSelecter", 1), "a.yaml:5: error"},
+		"duplicate":  {gpuPod + "  nodeSelector: {}\n", "a.yaml:11: error"},
+		"tab":        {strings.Replace(gpuPod, "  containers", "\tcontainers", 1), "a.yaml:7: error"},
+		"unrendered": {strings.Replace(gpuPod, "example.com/train:1", "{{ .Values.image }}", 1), "a.yaml:9: error"},
+		"aliases":    {bomb, "limit"},
+		"nesting":    {gpuPod + "x: " + strings.Repeat("[", 500) + strings.Repeat("]", 500), "limit"},
+		"escape":     {strings.Replace(gpuPod, "train}", `"\e[2Jtrain"}`, 1), `\x1b[2Jtrain`},
+	} {
+		t.Run(name, func(t *testing.T) {
+			var output bytes.Buffer
+			args := append([]string{"bulkhead"}, checkAsGas(folderOf(t, map[string]string{"a.yaml": tc.content, "b.yaml": gpuPod}))...)
+			code := Run(t.Context(), args, profiles.Matrix(), &output, &output)
+			if text := output.String(); code == exitHolds || !strings.Contains(text, tc.want) || !strings.Contains(text, "b.yaml:5: error") || strings.Contains(text, "\x1b") {
+				t.Errorf("exit status %d; want %q and the finding in b.yaml: %q", code, tc.want, text)
+			}
+		})
+	}
+	expect(t, exitFailed, checkAsGas(folderOf(t, map[string]string{"values.yaml": "a: b\n"})), "nothing to check")
+}
+
+func TestCheckJudgesEachKind(t *testing.T) {
+	const ours = "apiVersion: bulkhead.dev/v1alpha1, metadata: {name: x-1}, "
+	for content, want := range map[string]string{
+		"apiVersion: v1, kind: Service, metadata: {name: s}, spec: {type: NodePort, ports: [{port: 80}]}":                                                                    "[service-types]",
+		"apiVersion: networking.k8s.io/v1, kind: NetworkPolicy, metadata: {name: all}, spec: {podSelector: {}, ingress: [{}]}":                                                 "[network-policies]",
+		"apiVersion: batch/v1, kind: CronJob, metadata: {name: j}, spec: {schedule: '@daily', jobTemplate: {spec: {template: {spec: {containers: [{name: c, image: i}]}}}}}": "its pods: violates Pod Security restricted",
+		ours + "kind: Pool, spec: {nodeSelector: {pool: x}, idsPerPod: 100000}":                                                                                              "multiple of 65536",
+		ours + "kind: Tenant, spec: {pools: {allowed: [missing], default: [missing]}}":                                                                                       "[reference]",
+	} {
+		expect(t, exitFindings, checkAsGas(folderOf(t, map[string]string{"x.yaml": "{" + content + "}"})), want)
+	}
+
+	foreign := folderOf(t, map[string]string{"x.yaml": "{apiVersion: example.com/v1, kind: Rollout, metadata: {name: r}}"})
+	expect(t, exitHolds, checkAsGas(foreign), "unknown: Rollout", "1 unknown")
+	expect(t, exitFindings, checkAsGas(foreign, "--strict"))
+}
+
+func TestRenderIsStableAndVerifies(t *testing.T) {
+	first := expect(t, exitHolds, []string{"render", exampleConfig}, "name: bulkhead-default-deny", "name: bulkhead:owner:oil")
+	if again := expect(t, exitHolds, []string{"render", exampleConfig}); again != first || strings.Contains(first, "uid:") || strings.Contains(first, "Timestamp") {
+		t.Errorf("the output varies, or has what varies:\n%s", first)
+	}
+
+	dir := folderOf(t, map[string]string{"notes.yaml": "mine: true\n"})
+	write := []string{"render", exampleConfig, "--output-dir", dir}
+	verify := append(write[:4:4], "--verify")
+	expect(t, exitFindings, verify, "oil-dev.yaml: missing")
+	expect(t, exitHolds, write, "oil-dev.yaml: written")
+	expect(t, exitHolds, verify, "is up to date")
+	expect(t, exitFindings, append(verify, "--profile", "default-1.0-0"), "stale")
+	if _, err := os.Stat(filepath.Join(dir, "notes.yaml")); err != nil {
+		t.Error("a file of the user's is gone:", err)
+	}
+}

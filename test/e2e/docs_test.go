@@ -1,0 +1,85 @@
+//go:build cluster
+
+package e2e
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+)
+
+var shellBlock = regexp.MustCompile("(?s)```sh\n(.*?)```")
+
+// commandsOf returns the shell blocks of a page, or of one of its sections.
+func commandsOf(t *testing.T, page, heading string) []string {
+	t.Helper()
+	content, err := os.ReadFile(filepath.Join(root, page))
+	must(t, err)
+	_, text, _ := strings.Cut(string(content), heading+"\n")
+	if strings.HasPrefix(heading, "## ") {
+		text, _, _ = strings.Cut(text, "\n## ")
+	}
+	var blocks []string
+	for _, match := range shellBlock.FindAllStringSubmatch(text, -1) {
+		blocks = append(blocks, match[1])
+	}
+	if len(blocks) == 0 {
+		t.Fatalf("%s has no commands under %q", page, heading)
+	}
+	return blocks
+}
+
+// terminal is a user's shell, far from the checkout, with copies of bulkhead and kubectl on its path.
+type terminal struct {
+	*cluster
+	dir string
+}
+
+func (c *cluster) terminal(t *testing.T) terminal {
+	t.Helper()
+	dir := t.TempDir()
+	must(t, exec.Command("cp", "-L", filepath.Join(c.Root, "bin", "bulkhead"), filepath.Join(c.Root, "bin", "kubectl"), dir).Run())
+	return terminal{c, dir}
+}
+
+// enter fails at the first command that does.
+func (term terminal) enter(t *testing.T, commands string) string {
+	t.Helper()
+	return term.succeed(t, "", "/bin/sh", "-ec", `cd "$1"; PATH="$1:$PATH"`+"\n"+commands, "sh", term.dir)
+}
+
+// A command that is meant to fail ends in a comment that says so.
+var meantToFail = regexp.MustCompile(`(?m)^(.*\S)\s+# (refused|exits with 1).*$`)
+
+func TestReadmeAndQuickStart(t *testing.T) {
+	t.Parallel()
+	c := realCluster(t)
+	image, err := c.LoadImage(t.Context())
+	must(t, err)
+	term := c.terminal(t)
+	var output strings.Builder
+	for _, block := range append(commandsOf(t, "docs/quick-start.md", ""), commandsOf(t, "README.md", "")...) {
+		if strings.HasPrefix(block, "make ") { // other tests run what these do
+			c.succeed(t, "", "/bin/sh", "-ec", strings.ReplaceAll(block, "make ", "make --dry-run "))
+			continue
+		}
+		block = meantToFail.ReplaceAllString(block, `status=0; $1 2>&1 || status=$$?; [ $$status = 1 ]`)
+		output.WriteString(term.enter(t, strings.ReplaceAll(block, "REGISTRY/bulkhead:TAG", image)) + "\n")
+	}
+	must(t, says(output.String(), "multitenant-1.0-0 is enforced", "is not an allowed pool", "pod.yaml:", "Bulkhead is uninstalled"))
+}
+
+func TestDemo(t *testing.T) {
+	t.Parallel()
+	c := privateDir(t)
+	run := exec.CommandContext(t.Context(), "go", "run", "./hack/demo", "--dir", c, "--nodes", wantedNodes())
+	run.Dir = root
+	output, err := run.CombinedOutput()
+	if err != nil {
+		t.Fatalf("%v\n%s", err, output)
+	}
+	must(t, says(string(output), "at birth: closed", "is not an allowed pool", "The cluster is still running"))
+}
