@@ -7,10 +7,12 @@ NODES ?= auto
 KUBERNETES ?= pinned
 IMAGE ?= localhost/bulkhead:dev
 ARCH ?= amd64,arm64
+FAULTS ?= 200
+SEED ?= 1
 VERSION ?= 0.0.0-dev
 PLATFORMS ?= linux/amd64,linux/arm64,darwin/amd64,darwin/arm64,windows/amd64
 
-.PHONY: build image dist cluster demo down test generate
+.PHONY: build image dist cluster demo down test soak bench generate
 
 build: ## bin/bulkhead
 	@echo "Building bulkhead."
@@ -38,7 +40,13 @@ test: cluster build ## every test; RUN=Pattern narrows them
 	bin/cluster build --nodes $(NODES)
 	go test -run '$(RUN)' ./...
 	go -C hack/cluster test -count=1 -tags cluster -run '$(RUN)' ./...
-	BULKHEAD_NODES=$(NODES) BULKHEAD_KUBERNETES=$(KUBERNETES) go test -count=1 -timeout 60m -parallel 4 -tags cluster -v -run '$(RUN)' ./test/...
+	BULKHEAD_NODES=$(NODES) BULKHEAD_KUBERNETES=$(KUBERNETES) go test -count=1 -timeout 60m -parallel 3 -tags cluster -v -run '$(RUN)' ./test/...
+
+soak: cluster build ## FAULTS seeded faults on a busy cluster
+	BULKHEAD_FAULTS=$(FAULTS) BULKHEAD_SEED=$(SEED) go test -count=1 -timeout 3h -tags cluster -v -run TestFaults ./test/e2e
+
+bench: cluster build ## the figures of docs/performance.md; BENCH=--help lists its flags
+	go run ./test/bench $(BENCH)
 
 generate: ## deep-copy functions, CRDs, the chart's profiles and the references
 	go -C hack/tools build -o ../../bin/controller-gen sigs.k8s.io/controller-tools/cmd/controller-gen

@@ -129,7 +129,7 @@ func TestCheckJudgesEachKind(t *testing.T) {
 	const ours = "apiVersion: bulkhead.dev/v1alpha1, metadata: {name: x-1}, "
 	for content, want := range map[string]string{
 		"apiVersion: v1, kind: Service, metadata: {name: s}, spec: {type: NodePort, ports: [{port: 80}]}":                                                                    "[service-types]",
-		"apiVersion: networking.k8s.io/v1, kind: NetworkPolicy, metadata: {name: all}, spec: {podSelector: {}, ingress: [{}]}":                                                 "[network-policies]",
+		"apiVersion: networking.k8s.io/v1, kind: NetworkPolicy, metadata: {name: all}, spec: {podSelector: {}, ingress: [{}]}":                                               "[network-policies]",
 		"apiVersion: batch/v1, kind: CronJob, metadata: {name: j}, spec: {schedule: '@daily', jobTemplate: {spec: {template: {spec: {containers: [{name: c, image: i}]}}}}}": "its pods: violates Pod Security restricted",
 		ours + "kind: Pool, spec: {nodeSelector: {pool: x}, idsPerPod: 100000}":                                                                                              "multiple of 65536",
 		ours + "kind: Tenant, spec: {pools: {allowed: [missing], default: [missing]}}":                                                                                       "[reference]",

@@ -145,5 +145,7 @@ func TestThePrintedScriptQuotesPaths(t *testing.T) {
 	if output, err := exec.Command("sh", "-c", script, "sh", string(i)).CombinedOutput(); err != nil {
 		t.Fatalf("%v: %s", err, output)
 	}
-	i.expect(t, "check --kubelet-config-dir "+dir, exitHolds, "idsPerPod is 131072 ("+dir)
+	if text, err := os.ReadFile(string(i) + dir + "/99-bulkhead.conf"); err != nil || !strings.Contains(string(text), "idsPerPod: 131072") {
+		t.Errorf("%s, %v", text, err)
+	}
 }

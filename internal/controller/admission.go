@@ -117,7 +117,7 @@ func (r admission) enforce(ctx context.Context, target *plan.Cluster, mutation v
 	}
 	r.board.update(func(v *view) { v.stage, v.admittedRevision = proven, target.Revision })
 
-	for _, leftover := range managed.Leftovers(r.store.In(""), slices.Concat(guard, stamp, rules)) {
+	for _, leftover := range managed.Leftovers(r.store.In("", selectorSource.Kind), slices.Concat(guard, stamp, rules)) {
 		if managed.SourceOf(leftover) == selectorSource {
 			if err := r.store.Remove(ctx, leftover); err != nil {
 				return false, err

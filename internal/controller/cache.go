@@ -4,9 +4,11 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"unique"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
@@ -15,6 +17,7 @@ import (
 	"bulkhead.dev/bulkhead/api/v1alpha1"
 	"bulkhead.dev/bulkhead/internal/capacity/audit"
 	"bulkhead.dev/bulkhead/internal/grant"
+	"bulkhead.dev/bulkhead/internal/managed"
 	"bulkhead.dev/bulkhead/internal/survey"
 )
 
@@ -22,8 +25,9 @@ func cacheOptions() cache.Options {
 	return cache.Options{
 		DefaultTransform: slim,
 		ByObject: map[client.Object]cache.ByObject{
-			&corev1.Pod{}:   {Field: fields.AndSelectors(survey.UnfinishedPods, fields.OneTermNotEqualSelector("spec.nodeName", ""))},
-			&corev1.Event{}: {Field: fields.OneTermEqualSelector("reason", "FailedCreate")},
+			&corev1.Pod{}:         {Field: fields.AndSelectors(survey.UnfinishedPods, fields.OneTermNotEqualSelector("spec.nodeName", ""))},
+			&rbacv1.RoleBinding{}: {Label: managed.Lacking(v1alpha1.SourceKindLabel)}, // the store has ours
+			&corev1.Event{}:       {Field: fields.OneTermEqualSelector("reason", "FailedCreate")},
 		},
 	}
 }
@@ -44,15 +48,39 @@ func slim(item any) (any, error) {
 		return set, nil
 	case *corev1.Node:
 		node := &corev1.Node{ObjectMeta: identity(object.ObjectMeta), Spec: corev1.NodeSpec{Taints: object.Spec.Taints, PodCIDRs: object.Spec.PodCIDRs}}
-		node.Labels, node.CreationTimestamp = object.Labels, object.CreationTimestamp
+		node.Labels, node.CreationTimestamp = interned(object.Labels), object.CreationTimestamp
 		node.Status = corev1.NodeStatus{Capacity: object.Status.Capacity, Allocatable: object.Status.Allocatable, RuntimeHandlers: object.Status.RuntimeHandlers}
 		return node, nil
+	case *corev1.Namespace:
+		object.ManagedFields, object.Labels, object.Annotations = nil, interned(object.Labels), interned(object.Annotations)
 	case *metav1.PartialObjectMetadata:
 		object.Annotations, object.ManagedFields = nil, nil
 	case client.Object:
 		object.SetManagedFields(nil)
 	}
 	return item, nil
+}
+
+// interned shares the texts of a map with others that have the same, as grants and nodes' labels mostly do.
+func interned(texts map[string]string) map[string]string {
+	if len(texts) == 0 {
+		return nil
+	}
+	shared := make(map[string]string, len(texts))
+	for key, value := range texts {
+		shared[unique.Make(key).Value()] = unique.Make(value).Value()
+	}
+	return shared
+}
+
+// sharedNodes lists the cache's own nodes, for a caller that does not change them.
+type sharedNodes struct{ client.Reader }
+
+func (s sharedNodes) List(ctx context.Context, list client.ObjectList, options ...client.ListOption) error {
+	if _, ofNodes := list.(*corev1.NodeList); ofNodes {
+		options = append(options, client.UnsafeDisableDeepCopy)
+	}
+	return s.Reader.List(ctx, list, options...)
 }
 
 const byTenant = "tenant"

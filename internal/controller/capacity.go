@@ -87,7 +87,7 @@ func setUpCapacity(manager ctrl.Manager, e *env) error {
 			Watches(&corev1.Pod{}, enqueueWhole(slowly), onChangeOf(func(pod *corev1.Pod) corev1.PodPhase { return pod.Status.Phase })).
 			WatchesRawSource(source.Kind[client.Object](failures, &corev1.Event{}, enqueueWhole(slowly))).
 			WatchesRawSource(onView(e.board, view.revision, addWhole)).
-			Complete(&capacity{env: e, sandboxFailures: failures}),
+			Complete(paced(&capacity{env: e, sandboxFailures: failures})),
 	)
 }
 

@@ -40,7 +40,7 @@ func setUpFitness(manager ctrl.Manager, e *env) error {
 		Watches(&corev1.Node{}, enqueueWhole(briefly), handlerChanges).
 		Watches(&corev1.Pod{}, enqueueWhole(slowly), cameOrWent).
 		WatchesRawSource(onView(e.board, view.planRevision, addWhole)).
-		Complete(fitness{e, manager.GetEventRecorder(managed.FieldManager)})
+		Complete(paced(fitness{e, manager.GetEventRecorder(managed.FieldManager)}))
 }
 
 func (r fitness) Reconcile(ctx context.Context, _ reconcile.Request) (reconcile.Result, error) {

@@ -68,9 +68,9 @@ func (r namespaces) addAll(ctx context.Context, q queue) {
 // addHolder queues the namespace of a changed object. Most creations are our own, and looking at once would find the
 // others of the batch missing from the cache. A new quota is what a closed namespace waits for.
 func addHolder(change store.Event, q queue) {
-	switch holder := request(change.Object.GetNamespace()); {
+	switch holder := request(change.Namespace); {
 	case holder.Name == "":
-	case change.Created && change.Object.GroupVersionKind() != quotaKind:
+	case change.Created && change.Kind != quotaKind:
 		addInBackground(q, slowly, holder)
 	default:
 		q.Add(holder)

@@ -33,13 +33,13 @@ import (
 var (
 	crdKind                = apiextensionsv1.SchemeGroupVersion.WithKind("CustomResourceDefinition")
 	quotaKind              = corev1.SchemeGroupVersion.WithKind("ResourceQuota")
+	roleBindingKind        = rbacv1.SchemeGroupVersion.WithKind("RoleBinding")
 	clusterRoleKind        = rbacv1.SchemeGroupVersion.WithKind("ClusterRole")
 	clusterRoleBindingKind = rbacv1.SchemeGroupVersion.WithKind("ClusterRoleBinding")
 
 	// ownKinds are those that Bulkhead writes under any profile.
 	ownKinds = sets.New(
-		quotaKind, clusterRoleKind, clusterRoleBindingKind,
-		rbacv1.SchemeGroupVersion.WithKind("RoleBinding"),
+		quotaKind, clusterRoleKind, clusterRoleBindingKind, roleBindingKind,
 		admissionv1.SchemeGroupVersion.WithKind("ValidatingAdmissionPolicy"),
 		admissionv1.SchemeGroupVersion.WithKind("ValidatingAdmissionPolicyBinding"),
 	)
@@ -53,7 +53,7 @@ type planner struct{ *env }
 
 func setUpPlanner(manager ctrl.Manager, e *env) error {
 	b := newController(manager, "planner", 1).
-		Watches(&corev1.Node{}, enqueueWhole(briefly), nodeChanges).
+		Watches(&corev1.Node{}, enqueueWhole(5*briefly), nodeChanges).
 		Watches(&v1alpha1.Pool{}, enqueueWhole(0), onChangeOf(tenancy.CountsPodIPs)).
 		WatchesMetadata(crdMetadata(), enqueueWhole(briefly))
 	for _, kind := range []client.Object{&schedulingv1.PriorityClass{}, &storagev1.StorageClass{}, &networkingv1.IngressClass{}, &nodev1.RuntimeClass{}} {
@@ -83,7 +83,7 @@ func (r planner) Reconcile(ctx context.Context, _ reconcile.Request) (reconcile.
 	if err != nil {
 		return reconcile.Result{}, r.failed(nil, err)
 	}
-	configuration, err := survey.ReadConfiguration(ctx, r.cached)
+	configuration, err := survey.ReadConfiguration(ctx, sharedNodes{r.cached})
 	if err != nil {
 		return reconcile.Result{}, err
 	}
@@ -150,7 +150,7 @@ func (r planner) prepare(ctx context.Context, next *plan.Cluster, stored record.
 	current := r.board.read()
 	settled := current.plan != nil && current.plan.Revision == next.Revision && r.ledger.allAt(current.revision())
 	for _, kind := range stored.TemplateKinds() {
-		if kinds.Scope(kind) != "" && (!settled || r.store.Holds(kind, v1alpha1.KindNamespaceTemplate, v1alpha1.KindClusterTemplate)) {
+		if kinds.Scope(kind) != "" && (!settled || len(r.store.Sources(kind, v1alpha1.KindNamespaceTemplate, v1alpha1.KindClusterTemplate)) > 0) {
 			used.Insert(kind)
 		}
 	}

@@ -24,7 +24,7 @@ func setUpPools(manager ctrl.Manager, e *env) error {
 	return newController(manager, "pools", 1).
 		Watches(&v1alpha1.Pool{}, enqueueWhole(briefly), specChanges).
 		Watches(&corev1.Node{}, enqueueWhole(briefly), nodeChanges).
-		Complete(pools{e})
+		Complete(paced(pools{e}))
 }
 
 func (r pools) Reconcile(ctx context.Context, _ reconcile.Request) (reconcile.Result, error) {

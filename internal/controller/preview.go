@@ -26,7 +26,7 @@ func setUpPreview(manager ctrl.Manager, e *env) error {
 }
 
 func (r previewer) Reconcile(ctx context.Context, _ reconcile.Request) (reconcile.Result, error) {
-	configuration, err := survey.ReadConfiguration(ctx, r.cached)
+	configuration, err := survey.ReadConfiguration(ctx, sharedNodes{r.cached})
 	if err != nil || configuration.Selector == nil {
 		return reconcile.Result{}, err
 	}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/cache"
 	quotautil "k8s.io/apiserver/pkg/quota/v1"
@@ -29,6 +30,7 @@ const (
 	demandTime = 2 * time.Minute
 	// firstShareWait is how long a new namespace stays closed for others to make room for its share.
 	firstShareWait = 5 * time.Second
+	smallTenant    = 8
 )
 
 // shares divides each tenant's quota among its namespaces.
@@ -46,7 +48,7 @@ func setUpShares(manager ctrl.Manager, e *env) error {
 		Watches(&corev1.Event{}, enqueue(briefly, e.tenantsAround)).
 		WatchesRawSource(onView(e.board, func(v view) bool { return v.revision() != "" }, e.addAllTenants)).
 		WatchesRawSource(onStore(e.store, func(change store.Event, q queue) {
-			if change.Object.GroupVersionKind() == quotaKind {
+			if change.Kind == quotaKind {
 				addSourceTenant(change, q)
 			}
 		}, v1alpha1.KindTenant)).
@@ -113,13 +115,9 @@ func (r shares) removeUnused(ctx context.Context, tenant string, members []corev
 
 // holders reads the quotas past the cache, since raising a share on a stale view could pass the limit.
 func (r shares) holders(ctx context.Context, tenant string, members []corev1.Namespace) ([]tenancy.Holder, error) {
-	var quotas corev1.ResourceQuotaList
-	if err := r.live.List(ctx, &quotas, client.MatchingFields{"metadata.name": tenancy.QuotaName(tenant)}); err != nil {
+	byNamespace, err := r.readShares(ctx, tenant, members)
+	if err != nil {
 		return nil, err
-	}
-	byNamespace := map[string]*corev1.ResourceQuota{}
-	for i := range quotas.Items {
-		byNamespace[quotas.Items[i].Namespace] = &quotas.Items[i]
 	}
 	var holders []tenancy.Holder
 	for i := range members {
@@ -132,13 +130,34 @@ func (r shares) holders(ctx context.Context, tenant string, members []corev1.Nam
 		}
 		// A namespace that has had its share for a while and is still closed is closed for another reason.
 		holder.Idle = leaving || (holder.Closed && holder.Quota != nil && time.Since(holder.Quota.CreationTimestamp.Time) > firstShareWait)
-		var err error
 		if holder.Wanted, err = r.demand(ctx, tenant, namespace); err != nil {
 			return nil, err
 		}
 		holders = append(holders, holder)
 	}
 	return holders, nil
+}
+
+// readShares asks namespace by namespace for a small tenant, since a list has the API server go through every quota.
+func (r shares) readShares(ctx context.Context, tenant string, members []corev1.Namespace) (map[string]*corev1.ResourceQuota, error) {
+	scopes := []string{metav1.NamespaceAll}
+	if len(members) <= smallTenant {
+		scopes = nil
+		for i := range members {
+			scopes = append(scopes, members[i].Name)
+		}
+	}
+	byNamespace := map[string]*corev1.ResourceQuota{}
+	for _, scope := range scopes {
+		var quotas corev1.ResourceQuotaList
+		if err := r.live.List(ctx, &quotas, client.InNamespace(scope), client.MatchingFields{"metadata.name": tenancy.QuotaName(tenant)}); err != nil {
+			return nil, err
+		}
+		for i := range quotas.Items {
+			byNamespace[quotas.Items[i].Namespace] = &quotas.Items[i]
+		}
+	}
+	return byNamespace, nil
 }
 
 // demand is what a namespace's owners ask for, or what its controllers were lately refused, whichever is more.

@@ -45,7 +45,7 @@ func setUpStatus(manager ctrl.Manager, e *env) error {
 			e.ledger.subscribe(func() { q.AddAfter(whole, briefly) })
 			return nil
 		})).
-		Complete(&status{env: e, events: manager.GetEventRecorder(managed.FieldManager)})
+		Complete(paced(&status{env: e, events: manager.GetEventRecorder(managed.FieldManager)}))
 }
 
 func (r *status) Reconcile(ctx context.Context, _ reconcile.Request) (reconcile.Result, error) {

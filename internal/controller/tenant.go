@@ -15,9 +15,9 @@ import (
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"bulkhead.dev/bulkhead/api/v1alpha1"
-	"bulkhead.dev/bulkhead/internal/managed"
 	"bulkhead.dev/bulkhead/internal/progress"
 	"bulkhead.dev/bulkhead/internal/store"
 	"bulkhead.dev/bulkhead/internal/tenancy"
@@ -33,14 +33,48 @@ func setUpTenants(manager ctrl.Manager, e *env) error {
 		Watches(&corev1.Namespace{}, enqueueTenants(briefly/10)).
 		Watches(&rbacv1.RoleBinding{}, enqueue(briefly/10, e.tenantsAround)).
 		Watches(&corev1.Pod{}, enqueue(slowly, e.tenantsAround), cameOrWent).
-		Watches(&corev1.Node{}, enqueue(slowly, func(ctx context.Context, _ client.Object) []string { return e.tenantNames(ctx) }), nodeChanges).
-		WatchesRawSource(onView(e.board, func(v view) string { return v.revision() + v.directoryRevision }, e.addAllTenants)).
+		Watches(&corev1.Node{}, enqueue(slowly, e.tenantsOn), nodeChanges).
+		WatchesRawSource(onView(e.board, view.revision, e.addAllTenants)).
+		WatchesRawSource(onDirectory(e.board)).
 		WatchesRawSource(onStore(e.store, addSourceTenant, v1alpha1.KindTenant)).
 		Complete(r)
 }
 
 func addSourceTenant(change store.Event, q queue) {
-	q.AddAfter(request(managed.SourceOf(change.Object).Name), briefly)
+	q.AddAfter(request(change.Source.Name), briefly)
+}
+
+// onDirectory queues the tenants of which the admission policies have learnt something.
+func onDirectory(b *board) source.Source {
+	return source.Func(func(_ context.Context, q queue) error {
+		b.subscribe(func(before, after view) {
+			if before.directoryRevision == after.directoryRevision {
+				return
+			}
+			for name, entry := range after.directory {
+				if old, was := before.directory[name]; !was || !reflect.DeepEqual(entry, old) {
+					q.Add(request(name))
+				}
+			}
+			for name := range before.directory {
+				if _, stays := after.directory[name]; !stays {
+					q.Add(request(name))
+				}
+			}
+		})
+		return nil
+	})
+}
+
+// tenantsOn names the tenants that have a pod on a node.
+func (e *env) tenantsOn(ctx context.Context, node client.Object) []string {
+	var pods corev1.PodList
+	logWatchError(ctx, e.cached.List(ctx, &pods, client.MatchingFields{byNode: node.GetName()}, client.UnsafeDisableDeepCopy))
+	var names []string
+	for i := range pods.Items {
+		names = append(names, e.tenantsAround(ctx, &pods.Items[i])...)
+	}
+	return names
 }
 
 // tenantNames includes the tenants that were deleted while the controller was down, and still have roles.
@@ -51,10 +85,8 @@ func (e *env) tenantNames(ctx context.Context) []string {
 	for i := range all.Items {
 		names = append(names, all.Items[i].Name)
 	}
-	for _, object := range e.store.In("") {
-		if source := managed.SourceOf(object); source.Kind == v1alpha1.KindTenant {
-			names = append(names, source.Name)
-		}
+	for _, source := range slices.Concat(e.store.Sources(clusterRoleKind, v1alpha1.KindTenant), e.store.Sources(clusterRoleBindingKind, v1alpha1.KindTenant)) {
+		names = append(names, source.Name)
 	}
 	return names
 }
@@ -127,6 +159,8 @@ func (r tenants) Reconcile(ctx context.Context, req reconcile.Request) (reconcil
 	}
 	if ready.Reason != progress.ReasonInProgress {
 		r.ledger.putTenant(tenant.Name)
+	} else if !listed {
+		return reconcile.Result{RequeueAfter: slowly}, nil // no event tells that the others have left it no room
 	}
 	return reconcile.Result{}, nil
 }

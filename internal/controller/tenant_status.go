@@ -13,7 +13,6 @@ import (
 
 	"bulkhead.dev/bulkhead/api/v1alpha1"
 	"bulkhead.dev/bulkhead/internal/grant"
-	"bulkhead.dev/bulkhead/internal/managed"
 	"bulkhead.dev/bulkhead/internal/tally"
 	"bulkhead.dev/bulkhead/internal/tenancy"
 )
@@ -36,15 +35,13 @@ func (r tenants) describe(ctx context.Context, tenant *v1alpha1.Tenant, members 
 		if err := r.cached.List(ctx, &bindings, client.InNamespace(namespace.Name), client.UnsafeDisableDeepCopy); err != nil {
 			return err
 		}
-		bound := false
 		for i := range bindings.Items {
-			if binding := &bindings.Items[i]; managed.Marked(binding) {
-				bound = bound || binding.Name == tenancy.OwnerBindingName(tenant.Name, tenancy.OwnerRole)
-			} else if outsiders := tenancy.Outsiders(tenant, binding, names.Has); len(outsiders) > 0 {
-				tally.Addf(&status.OutsideBindings, "%s/%s binds %s", namespace.Name, binding.Name, strings.Join(outsiders, ", "))
+			if outsiders := tenancy.Outsiders(tenant, &bindings.Items[i], names.Has); len(outsiders) > 0 {
+				tally.Addf(&status.OutsideBindings, "%s/%s binds %s", namespace.Name, bindings.Items[i].Name, strings.Join(outsiders, ", "))
 			}
 		}
 
+		bound := r.store.Has(roleBindingKind, namespace.Name, tenancy.OwnerBindingName(tenant.Name, tenancy.OwnerRole))
 		listed := v1alpha1.TenantNamespace{Name: namespace.Name, State: v1alpha1.NamespaceClosed, Reason: namespace.Annotations[grant.ReasonKey]}
 		if namespace.DeletionTimestamp != nil {
 			listed.Reason = "it is being deleted"

@@ -109,7 +109,7 @@ func addWhole(_ context.Context, q queue) { q.Add(whole) }
 func onStore(s *store.Store, add func(store.Event, queue), sourceKinds ...string) source.Source {
 	return source.Func(func(_ context.Context, q queue) error {
 		s.Subscribe(func(change store.Event) {
-			if slices.Contains(sourceKinds, change.Object.GetLabels()[v1alpha1.SourceKindLabel]) {
+			if slices.Contains(sourceKinds, change.Source.Kind) {
 				add(change, q)
 			}
 		})

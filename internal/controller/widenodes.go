@@ -24,7 +24,7 @@ func setUpWideNodes(manager ctrl.Manager, e *env) error {
 		Watches(&corev1.Node{}, enqueueWhole(briefly), nodeChanges).
 		Watches(&corev1.Node{}, enqueueWhole(briefly), onChangeOf(func(node *corev1.Node) corev1.ResourceList { return node.Status.Capacity })).
 		WatchesRawSource(onView(e.board, view.planRevision, addWhole)).
-		Complete(wideNodes{e})
+		Complete(paced(wideNodes{e}))
 }
 
 func (r wideNodes) Reconcile(ctx context.Context, _ reconcile.Request) (reconcile.Result, error) {

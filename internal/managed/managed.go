@@ -83,6 +83,13 @@ func Marked(object metav1.Object) bool {
 	return source.Kind != "" && source.Name != ""
 }
 
+// Lacking selects the objects without a label.
+func Lacking(label string) labels.Selector {
+	selector, err := labels.Parse("!" + label)
+	utilruntime.Must(err)
+	return selector
+}
+
 // Ours reports whether Bulkhead made an object, even if an edit has removed its marks.
 func Ours(object metav1.Object) bool {
 	return Marked(object) || slices.ContainsFunc(object.GetManagedFields(), func(entry metav1.ManagedFieldsEntry) bool {

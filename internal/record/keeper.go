@@ -19,6 +19,12 @@ type Keeper struct {
 
 // Read returns the record.
 func (k *Keeper) Read(ctx context.Context) (Record, error) {
+	k.mutex.Lock()
+	loaded := k.loaded
+	k.mutex.Unlock()
+	if loaded != nil {
+		return *loaded, nil
+	}
 	return k.Update(ctx, func(*Record) {})
 }
 

@@ -11,13 +11,13 @@ import (
 	"bulkhead.dev/bulkhead/internal/managed"
 )
 
-// In returns our objects in a namespace, or for "" the cluster-scoped ones.
-func (s *Store) In(namespace string) []*unstructured.Unstructured {
+// In returns our objects in a namespace, or for "" the cluster-scoped ones. Any kinds of source narrow them.
+func (s *Store) In(namespace string, sourceKinds ...string) []*unstructured.Unstructured {
 	s.mutex.RLock()
 	defer s.mutex.RUnlock()
 	var objects []*unstructured.Unstructured
 	for _, watch := range s.watches {
-		objects = append(objects, watch.indexed(cache.NamespaceIndex, namespace)...)
+		objects = append(objects, watch.indexed(cache.NamespaceIndex, namespace, sourceKinds...)...)
 	}
 	return objects
 }
@@ -38,17 +38,34 @@ func (s *Store) Get(kind schema.GroupVersionKind, namespace, name string) *unstr
 		return nil
 	}
 	item, _, _ := watch.objects.GetByKey(cache.NewObjectName(namespace, name).String())
-	object, _ := item.(*unstructured.Unstructured)
-	return object
+	if object, ok := item.(*packed); ok {
+		return object.unpack()
+	}
+	return nil
 }
 
-// Holds reports whether there are objects of a kind that some kinds of source asked for.
-func (s *Store) Holds(kind schema.GroupVersionKind, sourceKinds ...string) bool {
+// Has is a cheaper way to ask whether Get would return an object.
+func (s *Store) Has(kind schema.GroupVersionKind, namespace, name string) bool {
+	watch, exists := s.watchOf(kind)
+	if exists {
+		_, exists, _ = watch.objects.GetByKey(cache.NewObjectName(namespace, name).String())
+	}
+	return exists
+}
+
+// Sources returns those that have objects of a kind, and are of one of some kinds themselves.
+func (s *Store) Sources(kind schema.GroupVersionKind, sourceKinds ...string) []managed.Source {
 	watch, ok := s.watchOf(kind)
-	return ok && slices.ContainsFunc(watch.objects.ListIndexFuncValues(sourceIndex), func(source string) bool {
-		sourceKind, _, _ := strings.Cut(source, "/")
-		return slices.Contains(sourceKinds, sourceKind)
-	})
+	if !ok {
+		return nil
+	}
+	var sources []managed.Source
+	for _, source := range watch.objects.ListIndexFuncValues(sourceIndex) {
+		if sourceKind, name, _ := strings.Cut(source, "/"); slices.Contains(sourceKinds, sourceKind) {
+			sources = append(sources, managed.Source{Kind: sourceKind, Name: name})
+		}
+	}
+	return sources
 }
 
 func (s *Store) watchOf(kind schema.GroupVersionKind) (watch, bool) {
@@ -58,20 +75,20 @@ func (s *Store) watchOf(kind schema.GroupVersionKind) (watch, bool) {
 	return watch, ok
 }
 
-func (w watch) indexed(index, value string) []*unstructured.Unstructured {
+func (w watch) indexed(index, value string, sourceKinds ...string) []*unstructured.Unstructured {
 	items, _ := w.objects.ByIndex(index, value) // fails only for an unknown index
 	var objects []*unstructured.Unstructured
 	for _, item := range items {
-		if object, ok := item.(*unstructured.Unstructured); ok {
-			objects = append(objects, object)
+		if object, ok := item.(*packed); ok && (sourceKinds == nil || slices.Contains(sourceKinds, object.source.Kind)) {
+			objects = append(objects, object.unpack())
 		}
 	}
 	return objects
 }
 
 func indexSource(item any) ([]string, error) {
-	if object, ok := item.(*unstructured.Unstructured); ok {
-		return []string{managed.SourceOf(object).String()}, nil
+	if object, ok := item.(*packed); ok {
+		return []string{object.source.String()}, nil
 	}
 	return nil, nil
 }

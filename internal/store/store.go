@@ -10,7 +10,6 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/wait"
@@ -28,7 +27,7 @@ const (
 	sourceIndex = "source"
 )
 
-// Store has a watch for each kind in use. The objects that it returns are shared and must not be changed.
+// Store has a watch for each kind in use.
 type Store struct {
 	client  client.Client
 	dynamic dynamic.Interface
@@ -45,8 +44,10 @@ type watch struct {
 
 // Event tells of a change to one of our objects.
 type Event struct {
-	Object  *unstructured.Unstructured
-	Created bool
+	Kind      schema.GroupVersionKind
+	Namespace string
+	Source    managed.Source
+	Created   bool
 }
 
 // New returns a store that watches nothing yet. The client must not read from a cache.
@@ -102,19 +103,13 @@ func (s *Store) start(ctx context.Context, kind schema.GroupVersionKind) error {
 		cache.Indexers{cache.NamespaceIndex: cache.MetaNamespaceIndexFunc, sourceIndex: indexSource},
 		func(options *metav1.ListOptions) { options.LabelSelector = v1alpha1.SourceKindLabel },
 	).Informer()
-	err = informer.SetTransform(func(item any) (any, error) {
-		if object, ok := item.(*unstructured.Unstructured); ok {
-			managed.Compact(object)
-		}
-		return item, nil
-	})
-	if err != nil {
+	if err := informer.SetTransform(pack); err != nil {
 		return err
 	}
 	_, err = informer.AddEventHandler(cache.ResourceEventHandlerFuncs{
-		AddFunc:    func(item any) { s.publish(item, true) },
-		UpdateFunc: func(old, item any) { s.publish(old, false); s.publish(item, false) },
-		DeleteFunc: func(item any) { s.publish(item, false) },
+		AddFunc:    func(item any) { s.publish(kind, item, true) },
+		UpdateFunc: func(old, item any) { s.publish(kind, old, false); s.publish(kind, item, false) },
+		DeleteFunc: func(item any) { s.publish(kind, item, false) },
 	})
 	if err != nil {
 		return err
@@ -135,15 +130,15 @@ func (s *Store) start(ctx context.Context, kind schema.GroupVersionKind) error {
 	return nil
 }
 
-func (s *Store) publish(item any, created bool) {
+func (s *Store) publish(kind schema.GroupVersionKind, item any, created bool) {
 	if tombstone, ok := item.(cache.DeletedFinalStateUnknown); ok {
 		item = tombstone.Obj
 	}
 	s.mutex.RLock()
 	defer s.mutex.RUnlock()
-	if object, ok := item.(*unstructured.Unstructured); ok {
+	if object, ok := item.(*packed); ok {
 		for _, notify := range s.subscribers {
-			notify(Event{object, created})
+			notify(Event{kind, object.Namespace, object.source, created})
 		}
 	}
 }

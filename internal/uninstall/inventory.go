@@ -50,7 +50,7 @@ func Survey(ctx context.Context, c client.Client) (Inventory, error) {
 		if kind == v1alpha1.KindNodeReport {
 			continue
 		}
-		objects, err := list(ctx, c, v1alpha1.GroupVersion.WithKind(kind), client.MatchingLabelsSelector{Selector: notShipped})
+		objects, err := list(ctx, c, v1alpha1.GroupVersion.WithKind(kind), client.MatchingLabelsSelector{Selector: managed.Lacking(v1alpha1.ShippedLabel)})
 		if err != nil {
 			return inventory, err
 		}

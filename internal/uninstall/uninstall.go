@@ -16,7 +16,6 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"k8s.io/apimachinery/pkg/util/wait"
@@ -38,12 +37,6 @@ const (
 	metadataRole   = "bulkhead:owner-metadata"
 	patience       = 2 * time.Minute
 )
-
-var notShipped = func() labels.Selector {
-	selector, err := labels.Parse("!" + v1alpha1.ShippedLabel)
-	utilruntime.Must(err)
-	return selector
-}()
 
 func installation() []*unstructured.Unstructured {
 	objects, err := install.Objects(install.Options{Image: "any"})

@@ -182,10 +182,10 @@ func (c *cluster) mutatingKinds() string {
 }
 
 // grantController gives the controller the rights that a template of other kinds needs, as docs/install.md says to.
-func (c *cluster) grantController(t *testing.T, resources string) {
+func (c *cluster) grantController(t *testing.T, resources string, moreVerbs ...string) {
 	t.Helper()
 	name := "templates-" + strings.ReplaceAll(resources, ",", "-")
-	c.kubectl(t, "create", "clusterrole", name, "--verb=get,list,watch,create,patch,delete", "--resource="+resources)
+	c.kubectl(t, "create", "clusterrole", name, "--resource="+resources, "--verb="+strings.Join(append(moreVerbs, "get,list,watch,create,patch,delete"), ","))
 	c.kubectl(t, "create", "clusterrolebinding", name, "--clusterrole="+name, "--serviceaccount=bulkhead-system:bulkhead-controller")
 }
 

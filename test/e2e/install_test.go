@@ -93,12 +93,12 @@ func TestReadinessFollowsTheCaches(t *testing.T) {
 	address := freeAddress(t)
 	c.startController(t, "--health-bind-address", address)
 	answers := func(path, want string) { eventually(t, func() error { return says(fetch(address, path), want) }) }
-	answers("/readyz?verbose", "readyz check passed")
+	answers("/readyz?verbose", "[+]caches ok")
 	must(t, c.Manage(t.Context(), "stop", "kube-apiserver", "--kill").Err)
 	answers("/readyz/caches", "has had no watch")
 	answers("/healthz", "ok")
 	must(t, c.Manage(t.Context(), "start", "kube-apiserver").Err)
-	answers("/readyz?verbose", "readyz check passed")
+	answers("/readyz?verbose", "[+]caches ok")
 }
 
 func TestUninstall(t *testing.T) {

@@ -79,7 +79,8 @@ func TestQuotaHoldsAcrossNamespaces(t *testing.T) {
 	}
 	empty := func() {
 		for _, name := range all {
-			must(t, owner.DeleteAllOf(t.Context(), &corev1.Pod{}, client.InNamespace(name)))
+			// On a busy machine, one request does not get through them all.
+			eventually(t, func() error { return owner.DeleteAllOf(t.Context(), &corev1.Pod{}, client.InNamespace(name)) })
 		}
 		eventually(t, func() error { return same(used(), 0) })
 	}

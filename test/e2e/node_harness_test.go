@@ -59,7 +59,7 @@ func (n testNode) stopKubelet(t *testing.T) {
 }
 
 // kubeletVerdict is the line with which kubelet gives up, or the one that it writes when all of its checks are past.
-var kubeletVerdict = regexp.MustCompile(`"command failed".*\n|"Started kubelet"`)
+var kubeletVerdict = regexp.MustCompile(`"command failed".*\n|panic: .*\n|"Started kubelet"`)
 
 // startKubelet starts one that was stopped, and returns why it exited if it did.
 func (n testNode) startKubelet(t *testing.T) error {

@@ -48,6 +48,8 @@ func TestTemplatesAreKeptAppliedAndPruneOnlyTheirOwn(t *testing.T) {
 		return "{apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {name: creator}, subjects: [{kind: User, name: $(CREATOR)}], " +
 			"roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: " + role + "}}"
 	}
+	c.grantController(t, "persistentvolumeclaims")
+	c.grantController(t, "clusterroles", "bind")
 	c.autoApply(t, "kept", filter+", objects: ["+about+", "+configMap("extra", "a: b, c: d")+", "+claim+", "+binding("view")+"]")
 	c.awaitRule(t, "kept", v1alpha1.RuleEnforced)
 	c.create(t, owner, "kept", namespace("kept-a"))
@@ -117,6 +119,8 @@ func TestBrokenTemplatesAreReportedAndStopNothingElse(t *testing.T) {
 
 	c.apply(t, object(t, "apiextensions.k8s.io/v1", "CustomResourceDefinition", "", "widgets.example.com", `spec: {group: example.com, scope: Namespaced,
   names: {kind: Widget, plural: widgets}, versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}]}`))
+	c.awaitRule(t, "early", v1alpha1.RuleError, "the controller has no right to this kind")
+	c.grantController(t, "widgets.example.com")
 	c.awaitRule(t, "early", v1alpha1.RuleEnforced, "2 of 2")
 	c.kubectl(t, "-n", "oil", "get", "widget", "w")
 
@@ -136,6 +140,8 @@ func TestBrokenTemplatesAreReportedAndStopNothingElse(t *testing.T) {
 func TestClusterTemplatesAreKeptApplied(t *testing.T) {
 	t.Parallel()
 	c := privateCluster(t)
+	c.grantController(t, "priorityclasses")
+	c.grantController(t, "clusterroles", "escalate")
 	const reader = "{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: reader}, rules: [{apiGroups: [''], resources: [nodes], verbs: [get]}]}"
 	c.apply(t,
 		ours(t, "ClusterTemplate", "base", "objects: ["+reader+", {apiVersion: v1, kind: Namespace, metadata: {name: made}}, "+

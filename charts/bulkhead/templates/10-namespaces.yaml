@@ -9,4 +9,6 @@ metadata:
 # The controller proves the policies here, by dry run. Nothing ever runs in it.
 apiVersion: v1
 kind: Namespace
-metadata: {name: bulkhead-canary}
+metadata:
+  name: bulkhead-canary
+  labels: {app.kubernetes.io/name: bulkhead}

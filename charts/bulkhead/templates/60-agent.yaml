@@ -96,6 +96,7 @@ spec:
             capabilities: {drop: [ALL], add: [SYS_ADMIN, SETUID, SETGID]}
           volumeMounts:
             - {name: probe, mountPath: /probe}
+            - {name: pods-api, mountPath: /unused, readOnly: true}
             - {name: var-lib, mountPath: /host/var/lib, readOnly: true}
       containers:
         - name: agent
@@ -125,11 +126,14 @@ spec:
             - {name: nothing, mountPath: /host/var/lib/kubelet/plugins_registry, readOnly: true}
             - {name: nothing, mountPath: /host/var/lib/kubelet/device-plugins, readOnly: true}
             - {name: nothing, mountPath: /host/var/lib/kubelet/pod-resources, readOnly: true}
+            - {name: nothing, mountPath: /host/var/lib/kubelet/pods-api, readOnly: true}
       volumes:
         - {name: etc, hostPath: {path: /etc, type: Directory}}
         - {name: lib, hostPath: {path: /lib, type: Directory}}
         - {name: usr, hostPath: {path: /usr, type: Directory}}
         - {name: var-lib, hostPath: {path: /var/lib, type: Directory}}
+        # An older kubelet lacks this directory, and only one that exists can be hidden.
+        - {name: pods-api, hostPath: {path: /var/lib/kubelet/pods-api, type: DirectoryOrCreate}}
         - {name: nothing, emptyDir: {}}
         - {name: probe, emptyDir: {}}
         - name: token

@@ -1,0 +1,188 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"strconv"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	"k8s.io/apimachinery/pkg/util/rand"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"bulkhead.dev/bulkhead/api/v1alpha1"
+)
+
+// metric sums the controller's series that start with a prefix and have all of some labels.
+func (s *site) metric(ctx context.Context, prefix string, labels ...string) (sum float64) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+s.metricsAddress+"/metrics", nil)
+	if err != nil {
+		return 0
+	}
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		return 0
+	}
+	defer response.Body.Close()
+	text, _ := io.ReadAll(response.Body) // what is missing counts as 0
+	for line := range strings.Lines(string(text)) {
+		matches := strings.HasPrefix(line, prefix)
+		for _, label := range labels {
+			matches = matches && strings.Contains(line, label)
+		}
+		if matches {
+			value, _ := strconv.ParseFloat(strings.TrimSpace(line[strings.LastIndex(line, " "):]), 64)
+			sum += value
+		}
+	}
+	return sum
+}
+
+// idle succeeds if the controller reconciles no namespace or tenant for longer than it ever puts off such work.
+func (s *site) idle(ctx context.Context) error {
+	count := func() float64 {
+		return s.metric(ctx, "controller_runtime_reconcile_total", `"namespaces"`) + s.metric(ctx, "controller_runtime_reconcile_total", `"tenants"`)
+	}
+	before := count()
+	if time.Sleep(2500 * time.Millisecond); count() != before {
+		return errors.New("the controller is still busy")
+	}
+	return nil
+}
+
+func (s *site) memory(ctx context.Context) string {
+	return fmt.Sprintf("%.0f MiB", s.metric(ctx, "process_resident_memory_bytes")/(1<<20))
+}
+
+func (s *site) restart(ctx context.Context) error {
+	report("Controller's memory, as it ran", "%s", s.memory(ctx))
+	if err := errors.Join(s.startController(ctx), s.awaitEnforced(ctx)); err != nil {
+		return err
+	}
+	// It makes one request to learn who it is. Its dry runs are all refused.
+	writes := s.metric(ctx, "rest_client_requests_total", `code="201"`) - 1
+	for _, method := range []string{"PUT", "PATCH", "DELETE"} {
+		writes += s.metric(ctx, "rest_client_requests_total", method)
+	}
+	report("After a restart", "%.0f writes, %s, %.1f s of CPU", writes, s.memory(ctx), s.metric(ctx, "process_cpu_seconds_total"))
+	return nil
+}
+
+// switchProfile goes to a copy, so that every grant and both objects of every namespace are written, and populates new
+// namespaces meanwhile.
+func (s *site) switchProfile(ctx context.Context) error {
+	next := fmt.Sprintf("bench-%d.%d-0", s.tenants, rand.Intn(1000))
+	var previewed, switched, populated timings
+	err := s.Run(ctx, "", "bulkhead", "profile", "copy", profile, next).Err
+	err = errors.Join(err, previewed.add(func() error {
+		if result := s.Run(ctx, "", "bulkhead", "profile", "preview", next); result.Code > 1 {
+			return result.Err
+		}
+		return nil
+	}))
+	done := make(chan error, 1)
+	go func() {
+		done <- switched.add(func() error {
+			return s.Run(ctx, "", "bulkhead", "profile", "use", next, "--timeout", patience.String()).Err
+		})
+	}()
+	for err == nil && len(done) == 0 {
+		err = populated.add(func() error { return s.newNamespace(ctx, "bench-"+rand.String(8)) })
+		time.Sleep(time.Second)
+	}
+	if err := errors.Join(err, <-done); err != nil {
+		return err
+	}
+	report("Preview; switch of profile", "%.1f s; %.1f s", previewed[0].Seconds(), switched[0].Seconds())
+	report("New namespace during that rollout", "median %s, p99 %s, of %d", milliseconds(populated.percentile(50)), milliseconds(populated.percentile(99)), len(populated))
+	return s.awaitEnforced(ctx)
+}
+
+// bulk compares 100 tenants of 5 namespaces with the same objects written directly, each from 8 connections.
+func (s *site) bulk(ctx context.Context) error {
+	const tenants = 100
+	objects, err := s.sampleObjects(ctx)
+	var role rbacv1.ClusterRole
+	var binding rbacv1.ClusterRoleBinding
+	key := client.ObjectKey{Name: "bulkhead:tenant:t0"}
+	if err := errors.Join(err, s.admin.Get(ctx, key, &role), s.admin.Get(ctx, key, &binding)); err != nil {
+		return err
+	}
+	var took timings
+	err = took.add(func() error {
+		return inParallel(ctx, tenants, func(ctx context.Context, i int) error {
+			name := fmt.Sprint(plainPrefix, i)
+			err := errors.Join(s.admin.Create(ctx, &rbacv1.ClusterRole{ObjectMeta: named("", name), Rules: role.Rules}),
+				s.admin.Create(ctx, &rbacv1.ClusterRoleBinding{ObjectMeta: named("", name), RoleRef: binding.RoleRef, Subjects: binding.Subjects}))
+			for j := 0; j < perTenant && err == nil; j++ {
+				err = s.writeDirectly(ctx, fmt.Sprintf("%s-%d", name, j), objects)
+			}
+			return err
+		})
+	})
+	if err := errors.Join(err, s.awaitEnforced(ctx), took.add(func() error { return s.addTenants(ctx, "bulk", 0, tenants) })); err != nil {
+		return err
+	}
+	report("100 tenants of 5 namespaces, over plain writes", "%.2fx (%.1f s over %.1f s)", took[1].Seconds()/took[0].Seconds(), took[1].Seconds(), took[0].Seconds())
+	return s.awaitEnforced(ctx)
+}
+
+// unrelated adds 100 MB that a cache of every Secret and ConfigMap would hold.
+func (s *site) unrelated(ctx context.Context) error {
+	const count, size = 1000, 50_000
+	if err := errors.Join(s.startController(ctx), s.awaitEnforced(ctx)); err != nil {
+		return err
+	}
+	before, data := s.memory(ctx), rand.String(size)
+	err := inParallel(ctx, count, func(ctx context.Context, i int) error {
+		meta := named(s.governed, fmt.Sprint("unrelated-", i))
+		return errors.Join(s.admin.Create(ctx, &corev1.Secret{ObjectMeta: meta, StringData: map[string]string{"data": data}}),
+			s.admin.Create(ctx, &corev1.ConfigMap{ObjectMeta: meta, Data: map[string]string{"data": data}}))
+	})
+	if err := errors.Join(err, s.awaitEnforced(ctx)); err != nil {
+		return err
+	}
+	report("Memory, 100 MB of Secrets and ConfigMaps later", "%s, from %s", s.memory(ctx), before)
+	return nil
+}
+
+// manyNodes first stops Kubernetes' own controllers, which would take nodes without a kubelet for dead.
+func (s *site) manyNodes(ctx context.Context) error {
+	if err := errors.Join(s.Manage(ctx, "stop", "kube-controller-manager").Err, s.Manage(ctx, "stop", "kube-scheduler").Err); err != nil {
+		return err
+	}
+	pools := poolOf(s.tenants-1) + 1
+	err := inParallel(ctx, s.nodes, func(ctx context.Context, i int) error {
+		node := &corev1.Node{ObjectMeta: named("", fmt.Sprint("node-", i))}
+		node.Labels = map[string]string{"pool": fmt.Sprint("pool-", i%pools), corev1.LabelHostname: node.Name, corev1.LabelOSStable: "linux"}
+		node.Status.Capacity = corev1.ResourceList{corev1.ResourcePods: resource.MustParse("110"), corev1.ResourceCPU: resource.MustParse("8"), corev1.ResourceMemory: resource.MustParse("32Gi")}
+		return s.admin.Create(ctx, node)
+	})
+	if err != nil || s.nodes < pools {
+		return err
+	}
+	err = inParallel(ctx, s.pods, func(ctx context.Context, i int) error {
+		tenant := i % s.tenants
+		pod := plainPod(fmt.Sprintf("t%d-%d", tenant, i/s.tenants%perTenant), fmt.Sprint("pod-", i))
+		if err := s.admin.Create(ctx, pod); err != nil {
+			return err
+		}
+		node := corev1.ObjectReference{Kind: "Node", Name: fmt.Sprint("node-", i%(s.nodes/pools)*pools+poolOf(tenant))}
+		return s.admin.SubResource("binding").Create(ctx, pod, &corev1.Binding{ObjectMeta: named(pod.Namespace, pod.Name), Target: node})
+	})
+	if err := errors.Join(err, s.awaitEnforced(ctx)); err != nil {
+		return err
+	}
+	var selector v1alpha1.SecurityProfileSelector
+	if err := s.admin.Get(ctx, client.ObjectKey{Name: v1alpha1.SelectorName}, &selector); err != nil {
+		return err
+	}
+	fmt.Printf("With %d nodes too, and %d pods on them in the controller's status:\n", s.nodes, selector.Status.Isolation.Pods)
+	return errors.Join(s.restart(ctx), s.admission(ctx))
+}

@@ -1,0 +1,156 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync/atomic"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/rand"
+	"k8s.io/apimachinery/pkg/util/resourceversion"
+	"k8s.io/apimachinery/pkg/watch"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"bulkhead.dev/bulkhead/api/v1alpha1"
+)
+
+const (
+	populationRounds = 100
+	// plainPrefix starts the names that the local cluster exempts.
+	plainPrefix = "bench-plain-"
+)
+
+// newNamespace returns once the namespace has a NetworkPolicy, or under Bulkhead once it is open, which is later.
+func (t *target) newNamespace(ctx context.Context, name string) error {
+	namespace := &corev1.Namespace{ObjectMeta: named("", name)}
+	if err := t.creator.Create(ctx, namespace); err != nil {
+		return err
+	}
+	options := &client.ListOptions{Namespace: name, Raw: &metav1.ListOptions{ResourceVersion: namespace.ResourceVersion}}
+	var list client.ObjectList = &networkingv1.NetworkPolicyList{}
+	if namespace.Labels[v1alpha1.StateLabel] != "" {
+		list, options.Namespace, options.Raw.FieldSelector = &corev1.NamespaceList{}, "", "metadata.name="+name
+	}
+	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	defer cancel()
+	changes, err := t.admin.Watch(ctx, list, options)
+	if err != nil {
+		return err
+	}
+	defer changes.Stop()
+	for change := range changes.ResultChan() {
+		if latest, is := change.Object.(*corev1.Namespace); change.Type == watch.Added || is && latest.Labels[v1alpha1.StateLabel] == string(v1alpha1.NamespaceOpen) {
+			return nil
+		}
+	}
+	return errors.New("namespace " + name + " was not populated within a minute")
+}
+
+// writeDirectly is the floor: a namespace and three objects, with no tool in between.
+func (t *target) writeDirectly(ctx context.Context, name string, objects []client.Object) error {
+	if err := t.admin.Create(ctx, &corev1.Namespace{ObjectMeta: named("", name)}); err != nil {
+		return err
+	}
+	for _, object := range objects {
+		object = object.DeepCopyObject().(client.Object)
+		object.SetNamespace(name)
+		if err := t.admin.Create(ctx, object); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// sampleObjects copies one object of each kind from the governed namespace.
+func (t *target) sampleObjects(ctx context.Context) ([]client.Object, error) {
+	var policies networkingv1.NetworkPolicyList
+	var limits corev1.LimitRangeList
+	var bindings rbacv1.RoleBindingList
+	in := client.InNamespace(t.governed)
+	if err := errors.Join(t.admin.List(ctx, &policies, in), t.admin.List(ctx, &limits, in), t.admin.List(ctx, &bindings, in)); err != nil {
+		return nil, err
+	}
+	if len(policies.Items) == 0 || len(limits.Items) == 0 || len(bindings.Items) == 0 {
+		return nil, errors.New(t.governed + " must have a NetworkPolicy, a LimitRange and a RoleBinding, to compare with")
+	}
+	copied := named("", "bench")
+	return []client.Object{
+		&networkingv1.NetworkPolicy{ObjectMeta: copied, Spec: policies.Items[0].Spec}, &corev1.LimitRange{ObjectMeta: copied, Spec: limits.Items[0].Spec},
+		&rbacv1.RoleBinding{ObjectMeta: copied, RoleRef: bindings.Items[0].RoleRef, Subjects: bindings.Items[0].Subjects},
+	}, nil
+}
+
+// scratch names namespaces, and deletes them when the measurement is over. The local cluster keeps them: deleting a
+// namespace costs the API server far more than making it, and would spoil the next measurement.
+func (t *target) scratch(ctx context.Context, count int, prefix string) (names []string, remove func()) {
+	run := rand.String(5)
+	for i := range count {
+		names = append(names, fmt.Sprintf("%s%s-%d", prefix, run, i))
+	}
+	return names, func() {
+		for i := 0; i < count && !t.disposable; i++ {
+			_ = t.admin.Delete(context.WithoutCancel(ctx), &corev1.Namespace{ObjectMeta: named("", names[i])}) // it may never have been made
+		}
+	}
+}
+
+func (t *target) population(ctx context.Context) error {
+	objects, err := t.sampleObjects(ctx)
+	names, remove := t.scratch(ctx, populationRounds, "bench-")
+	defer remove()
+	plainNames, removePlain := t.scratch(ctx, populationRounds, plainPrefix)
+	defer removePlain()
+	var populated, plain timings
+	for i := 0; i < populationRounds && err == nil; i++ {
+		time.Sleep(30 * time.Millisecond) // for what follows an opening, so that it falls on neither
+		err = populated.add(func() error { return t.newNamespace(ctx, names[i]) })
+		time.Sleep(30 * time.Millisecond)
+		err = errors.Join(err, plain.add(func() error { return t.writeDirectly(ctx, plainNames[i], objects) }))
+	}
+	if err == nil {
+		report("New namespace populated", "median %s, p99 %s; plain writes %s",
+			milliseconds(populated.percentile(50)), milliseconds(populated.percentile(99)), milliseconds(plain.percentile(50)))
+	}
+	return err
+}
+
+// race has an admin, who has rights from the first instant, create pods as soon as their namespace exists.
+func (t *target) race(ctx context.Context) error {
+	const namespaces, podsEach = 200, 5
+	names, remove := t.scratch(ctx, namespaces, "bench-")
+	defer remove()
+	var early atomic.Int64
+	err := inParallel(ctx, namespaces, func(ctx context.Context, i int) error {
+		if err := t.creator.Create(ctx, &corev1.Namespace{ObjectMeta: named("", names[i])}); err != nil {
+			return err
+		}
+		var versions []string
+		for j := range podsEach {
+			pod := plainPod(names[i], fmt.Sprint("bench-", j))
+			pod.Spec.SchedulingGates = []corev1.PodSchedulingGate{{Name: "bulkhead.dev/bench"}}
+			if err := until(ctx, 5*time.Millisecond, func() error { return t.admin.Create(ctx, pod) }); err != nil {
+				return err
+			}
+			versions = append(versions, pod.ResourceVersion)
+		}
+		var policies networkingv1.NetworkPolicyList
+		err := t.admin.List(ctx, &policies, client.InNamespace(names[i]))
+		for _, version := range versions {
+			if len(policies.Items) == 0 {
+				early.Add(1)
+			} else if order, _ := resourceversion.CompareResourceVersion(policies.Items[0].ResourceVersion, version); order >= 0 { // one etcd numbers all writes
+				early.Add(1)
+			}
+		}
+		return err
+	})
+	if err == nil {
+		report("Pods admitted before their NetworkPolicy", "%d of %d", early.Load(), namespaces*podsEach)
+	}
+	return err
+}
