@@ -14,9 +14,9 @@ PLATFORMS ?= linux/amd64,linux/arm64,darwin/amd64,darwin/arm64,windows/amd64
 
 .PHONY: build image dist cluster demo down test soak bench generate
 
-build: ## bin/bulkhead
+build: ## bin/bulkhead, and on Linux bin/bulkhead-idproxy
 	@echo "Building bulkhead."
-	@go build -o bin/bulkhead ./cmd/bulkhead
+	@go build -o bin/ ./cmd/...
 
 image: ## bin/bulkhead-image.tar; with PUSH=1, pushed as IMAGE instead
 	@go run ./hack/image --image '$(IMAGE)' --arch '$(ARCH)' --push=$(or $(PUSH),0)

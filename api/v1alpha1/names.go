@@ -10,6 +10,8 @@ const (
 	QuotaRequestAnnotation = "bulkhead.dev/quota-request"
 	// IDsAnnotation on a pod asks for at least that many user IDs.
 	IDsAnnotation = "bulkhead.dev/ids"
+	// IDRangeAnnotation on a pod asks for the whole range that its node's subordinate ID files give that name.
+	IDRangeAnnotation = "bulkhead.dev/id-range"
 	// AggregateToOwnerLabel, set to "true" on a ClusterRole, adds its rules to what owners may do in their namespaces.
 	AggregateToOwnerLabel = "bulkhead.dev/aggregate-to-owner"
 )
@@ -43,6 +45,8 @@ const (
 	ResourcePodIP = "bulkhead.dev/pod-ip"
 	// ResourceWidePod is one pod with more than DefaultIDsPerPod user IDs.
 	ResourceWidePod = "bulkhead.dev/wide-pod"
+	// ResourceIDs is one of the user IDs that a node's ID proxy hands out.
+	ResourceIDs = "bulkhead.dev/ids"
 )
 
 // DefaultIDsPerPod is how many user IDs kubelet gives a pod unless it is told otherwise.

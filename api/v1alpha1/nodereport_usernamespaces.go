@@ -18,6 +18,9 @@ type UserNamespaceReport struct {
 	// IDsPerPod is how many IDs a pod gets: by the maps of running pods, or else by kubelet's settings. Absent is unknown.
 	// +optional
 	IDsPerPod int64 `json:"idsPerPod,omitempty"`
+	// ExactIDs is present while kubelet goes through the ID proxy.
+	// +optional
+	ExactIDs *ExactIDsReport `json:"exactIDs,omitempty"`
 
 	VerdictCounts `json:",inline"`
 	// Pods are the node's pods, the worst verdict first.
@@ -25,6 +28,19 @@ type UserNamespaceReport struct {
 	// +listType=atomic
 	// +optional
 	Pods []PodIsolation `json:"pods,omitempty"`
+}
+
+// ExactIDsReport is the state of a node's ID proxy.
+type ExactIDsReport struct {
+	// Room is how many IDs new pods can surely have: the largest free piece, up to the node's cap for one pod.
+	Room int64 `json:"room"`
+	// Pods are the UIDs of those that have IDs from it.
+	// +kubebuilder:validation:MaxItems=1024
+	// +kubebuilder:validation:items:MaxLength=64
+	// +kubebuilder:validation:items:Type=string
+	// +listType=atomic
+	// +optional
+	Pods []types.UID `json:"pods,omitempty"`
 }
 
 // MaxReportedPods is how many pods a NodeReport lists.
@@ -70,6 +86,10 @@ type PodIsolation struct {
 	HostID int64 `json:"hostID,omitempty"`
 	// +optional
 	IDs int64 `json:"ids,omitempty"`
+	// IDRange names the range that the pod has, and may share with others that name it.
+	// +kubebuilder:validation:MaxLength=64
+	// +optional
+	IDRange string `json:"idRange,omitempty"`
 	// Detail says why the pod is not known to be isolated.
 	// +kubebuilder:validation:MaxLength=1024
 	// +optional

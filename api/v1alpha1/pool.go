@@ -36,6 +36,8 @@ type PoolList struct {
 }
 
 // PoolSpec says which nodes are in a pool.
+//
+// +kubebuilder:validation:XValidation:rule="!has(self.exactIDs) || self.idsPerPod == 65536",message="a pool with exactIDs gives its other pods 65536 IDs",fieldPath=".idsPerPod"
 type PoolSpec struct {
 	// NodeSelector holds the labels that all of the pool's nodes have. It cannot be empty.
 	// +kubebuilder:validation:MinProperties=1
@@ -54,12 +56,42 @@ type PoolSpec struct {
 	// +kubebuilder:validation:MultipleOf=65536
 	// +optional
 	IDsPerPod int64 `json:"idsPerPod,omitempty"`
+	// ExactIDs says that the nodes run bulkhead-idproxy, which gives each pod the IDs that it asks for.
+	// +optional
+	ExactIDs *ExactIDs `json:"exactIDs,omitempty"`
 	// Network overrides what is detected of how the pool's pods get their addresses.
 	// +optional
 	Network *PoolNetwork `json:"network,omitempty"`
 	// Capacity can have the scheduler count those addresses.
 	// +optional
 	Capacity *CapacityEnforcement `json:"capacity,omitempty"`
+}
+
+// ExactIDs says what pods may ask of the ID proxy.
+type ExactIDs struct {
+	// MaxIDsPerPod is the most that a pod may ask for by number. It should not be above the nodes' own cap.
+	// +kubebuilder:default=1073741824
+	// +kubebuilder:validation:Minimum=65536
+	// +kubebuilder:validation:Maximum=4294901760
+	// +kubebuilder:validation:MultipleOf=65536
+	// +optional
+	MaxIDsPerPod int64 `json:"maxIDsPerPod,omitempty"`
+	// Ranges grants named ranges. Absent or empty grants none.
+	// +kubebuilder:validation:MaxItems=64
+	// +listType=map
+	// +listMapKey=name
+	// +optional
+	Ranges []IDRange `json:"ranges,omitempty"`
+}
+
+// IDRange grants a range to one tenant. A name that pools grant to different tenants is nobody's.
+type IDRange struct {
+	// Name is the range's owner in the nodes' /etc/subuid and /etc/subgid.
+	// +kubebuilder:validation:Pattern=`^[a-z_][-a-z0-9_.]{0,31}$`
+	Name string `json:"name"`
+	// Tenant is the one whose pods may ask for it, and share it.
+	// +kubebuilder:validation:Pattern=`^[a-z0-9-]{1,63}$`
+	Tenant string `json:"tenant"`
 }
 
 // LabelValue is the value of a label.

@@ -111,7 +111,8 @@ type Quota struct {
 
 // UserNamespaceLimits limits user IDs.
 type UserNamespaceLimits struct {
-	// MaxIDsPerPod keeps the tenant off every pool whose idsPerPod is larger, or that shares a node with one.
+	// MaxIDsPerPod keeps the tenant off every pool whose idsPerPod is larger, or that shares a node with one. It also
+	// caps what a pod may ask for by number in a pool with exactIDs.
 	// +kubebuilder:validation:Minimum=65536
 	MaxIDsPerPod int64 `json:"maxIDsPerPod"`
 }

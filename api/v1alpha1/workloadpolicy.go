@@ -45,6 +45,9 @@ type WorkloadPolicySpec struct {
 	// ExistingVolumes says whether a claim may pick a PersistentVolume. Rule persistent-volumes.
 	// +optional
 	ExistingVolumes Permission `json:"existingVolumes,omitempty"`
+	// NamedIDRanges says whether a pod may ask for a named range of IDs that its tenant was granted. Rule id-ranges.
+	// +optional
+	NamedIDRanges Permission `json:"namedIDRanges,omitempty"`
 
 	AllowLists `json:",inline"`
 }
@@ -106,13 +109,14 @@ const (
 // RuleID names one workload rule in refusals and exceptions, or a template as NamespaceTemplate/NAME.
 //
 // +kubebuilder:validation:MaxLength=272
-// +kubebuilder:validation:Pattern=`^(pod-security|user-namespaces|pools|control-plane-nodes|pod-affinity|network-policies|persistent-volumes|tolerations|schedulers|priority-classes|runtime-classes|storage-classes|ingress-classes|registries|service-types|external-ips|ingress-hosts|NamespaceTemplate/[a-z0-9][-a-z0-9.]*)$`
+// +kubebuilder:validation:Pattern=`^(pod-security|user-namespaces|id-ranges|pools|control-plane-nodes|pod-affinity|network-policies|persistent-volumes|tolerations|schedulers|priority-classes|runtime-classes|storage-classes|ingress-classes|registries|service-types|external-ips|ingress-hosts|NamespaceTemplate/[a-z0-9][-a-z0-9.]*)$`
 type RuleID string
 
 // The workload rules.
 const (
 	RulePodSecurity       RuleID = "pod-security"
 	RuleUserNamespaces    RuleID = "user-namespaces"
+	RuleIDRanges          RuleID = "id-ranges"
 	RulePools             RuleID = "pools"
 	RuleControlPlaneNodes RuleID = "control-plane-nodes"
 	RulePodAffinity       RuleID = "pod-affinity"

@@ -21,8 +21,8 @@ import (
 type options struct {
 	// root is the checkout, and out where the files go.
 	root, out, version, platforms string
-	// compile writes the binary for a platform to a path.
-	compile func(ctx context.Context, system, architecture, version, path string) error
+	// compile writes the programs for a platform to a directory.
+	compile func(ctx context.Context, system, architecture, version, dir string) error
 }
 
 func main() {
@@ -92,30 +92,33 @@ func (o options) archive(ctx context.Context, system, architecture string) (name
 		return "", nil, err
 	}
 	defer os.RemoveAll(scratch)
-	program, extension, pack := "bulkhead", ".tar.gz", tarball
+	extension, pack := ".tar.gz", tarball
 	if system == "windows" {
-		program, extension, pack = "bulkhead.exe", ".zip", zipped
+		extension, pack = ".zip", zipped
 	}
-	binary := filepath.Join(scratch, program)
-	if err := o.compile(ctx, system, architecture, o.version, binary); err != nil {
+	if err := o.compile(ctx, system, architecture, o.version, scratch); err != nil {
+		return "", nil, err
+	}
+	programs, err := filepath.Glob(filepath.Join(scratch, "*"))
+	if err != nil {
 		return "", nil, err
 	}
 	var files []file
-	for _, path := range []string{binary, filepath.Join(o.root, "LICENSE"), filepath.Join(o.root, "NOTICE")} {
+	for i, path := range append(programs, filepath.Join(o.root, "LICENSE"), filepath.Join(o.root, "NOTICE")) {
 		content, err := os.ReadFile(path)
 		if err != nil {
 			return "", nil, err
 		}
-		files = append(files, file{filepath.Base(path), content, path == binary})
+		files = append(files, file{filepath.Base(path), content, i < len(programs)})
 	}
 	content, err = pack(files)
 	return fmt.Sprintf("bulkhead_%s_%s_%s%s", o.version, system, architecture, extension), content, err
 }
 
 // compile leaves out -trimpath, so as to share Go's build cache with make build. GOFLAGS can add it.
-func compile(ctx context.Context, system, architecture, version, path string) error {
+func compile(ctx context.Context, system, architecture, version, dir string) error {
 	build := exec.CommandContext(ctx, "go", "build", "-ldflags=-s -w -X bulkhead.dev/bulkhead/internal/cli.release=v"+version,
-		"-o", path, "bulkhead.dev/bulkhead/cmd/bulkhead")
+		"-o", dir+"/", "./cmd/...")
 	build.Env = append(os.Environ(), "CGO_ENABLED=0", "GOOS="+system, "GOARCH="+architecture)
 	build.Stdout, build.Stderr = os.Stderr, os.Stderr
 	return build.Run()

@@ -13,8 +13,8 @@ import (
 
 func TestArchivesUnpackAndMatchTheirChecksums(t *testing.T) {
 	o := options{root: "../..", out: t.TempDir(), version: "v1.2.3", platforms: "linux/arm64,windows/amd64"}
-	o.compile = func(_ context.Context, system, architecture, version, path string) error {
-		return os.WriteFile(path, []byte("#!/bin/sh\necho "+system+" "+architecture+" "+version), 0o600)
+	o.compile = func(_ context.Context, system, architecture, version, dir string) error {
+		return os.WriteFile(filepath.Join(dir, "bulkhead"+map[string]string{"windows": ".exe"}[system]), []byte("#!/bin/sh\necho "+system+" "+architecture+" "+version), 0o600)
 	}
 	if err := o.run(t.Context()); err != nil {
 		t.Fatal(err)

@@ -16,7 +16,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"bulkhead.dev/bulkhead/api/v1alpha1"
+	"bulkhead.dev/bulkhead/internal/bootstrap/machine"
 	"bulkhead.dev/bulkhead/internal/host"
+	"bulkhead.dev/bulkhead/internal/idproxy/allocation"
 	"bulkhead.dev/bulkhead/internal/isolation"
 	"bulkhead.dev/bulkhead/internal/scheme"
 	"bulkhead.dev/bulkhead/internal/userns"
@@ -61,6 +63,7 @@ type agent struct {
 	// What was found of the node, and when.
 	checkedAt time.Time
 	node      *corev1.Node
+	machine   machine.Machine
 	fitness   isolation.Fitness
 	bootstrap []v1alpha1.BootstrapReport
 }
@@ -122,13 +125,19 @@ func (a *agent) round(ctx context.Context) error {
 	if err := a.checkNode(ctx); err != nil {
 		return err
 	}
+	var allocations allocation.State
+	var allocationsErr error
 	results, err := Verify(ctx, a.processes, a.PodUID, a.fitness.IDsPerPod, func(scan isolation.Scan) []isolation.Pod {
-		return a.describer.Describe(ctx, a.pods.pods(), scan)
+		allocations, allocationsErr = userns.ReadAllocations(a.machine) // after the scan, so that it has every pod in it
+		return isolation.WithAllocations(a.describer.Describe(ctx, a.pods.pods(), scan), allocations)
 	})
-	if err != nil {
+	if err := errors.Join(err, allocationsErr); err != nil {
 		return err
 	}
 	measured := v1alpha1.NodeReportSpec{Bootstrap: a.bootstrap, UserNamespaces: isolation.Report(a.fitness, results)}
+	if a.fitness.Proxied {
+		measured.UserNamespaces.ExactIDs = isolation.ExactIDsOf(allocations)
+	}
 	written, err := Publish(ctx, a.client, a.Node, a.node, func(spec *v1alpha1.NodeReportSpec) { renew(spec, measured, time.Now(), a.Heartbeat) })
 	if written {
 		log.FromContext(ctx).Info("Reported", "fitness", a.fitness.Outcome, "pods", measured.UserNamespaces.VerdictCounts)
@@ -174,7 +183,7 @@ func (a *agent) checkNode(ctx context.Context) error {
 	kubelet, _ := version.ParseGeneric(node.Status.NodeInfo.KubeletVersion) // nil is for one that is not known
 	settings := userns.Read(m, userns.Options{KubeletVersion: kubelet})
 	settings.Probes = a.probes
-	a.checkedAt, a.node = time.Now(), node
+	a.checkedAt, a.node, a.machine = time.Now(), node, m
 	a.bootstrap, a.fitness = checkPolicies(m, a.policies), isolation.JudgeFitness(settings, node.Status.RuntimeHandlers)
 	return nil
 }

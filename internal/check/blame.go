@@ -47,6 +47,7 @@ var hints = map[string][]hint{
 		{"seccompProfile", inContext("seccompProfile")},
 		{"privileged", inContext("privileged")},
 	},
+	"id-ranges": {{"", "metadata.annotations[bulkhead.dev/id-range]"}},
 	"user-namespaces": {
 		{"hostNetwork", "hostNetwork"},
 		{"hostPID", "hostPID"},

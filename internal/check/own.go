@@ -34,7 +34,7 @@ func (c *checker) checkOwn(ctx context.Context, s *subject, object evaluate.Obje
 		}
 	case *v1alpha1.Tenant:
 		if object.Spec.Pools != nil {
-			c.checkPools(s, object.Spec.Pools, &object.Spec)
+			c.checkPools(s, object.Spec.Pools, object)
 		}
 	case *v1alpha1.NamespaceTemplate:
 		c.checkNamespaceTemplate(s, object)
@@ -89,7 +89,7 @@ func (c *checker) checkSelector(s *subject, spec v1alpha1.SecurityProfileSelecto
 	}
 }
 
-func (c *checker) checkPools(s *subject, access *v1alpha1.PoolAccess, tenant *v1alpha1.TenantSpec) {
+func (c *checker) checkPools(s *subject, access *v1alpha1.PoolAccess, tenant *v1alpha1.Tenant) {
 	names, complete := c.cluster.Names(v1alpha1.KindPool), true
 	for i, pattern := range access.Allowed {
 		path := fmt.Sprintf("spec.pools.allowed[%d]", i)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"bulkhead.dev/bulkhead/internal/idproxy/allocation"
 	"bulkhead.dev/bulkhead/internal/userns"
 	"bulkhead.dev/bulkhead/internal/userns/prepare"
 )
@@ -15,6 +16,7 @@ import (
 type nodePrepare struct {
 	nodeChoice
 	request prepare.Request
+	proxy   prepare.ProxyRequest
 	dryRun  bool
 	// print is the form in which to print the steps for other machines.
 	print string
@@ -59,8 +61,12 @@ func newNodePrepareCommand(a *app) *cobra.Command {
 	c.addFlags(command)
 	command.Flags().Int64Var(&c.request.IDsPerPod, "ids-per-pod", 0, "How many IDs each pod gets, a multiple of 65536 (default: what kubelet has)")
 	command.Flags().Int64Var(&c.request.MaxPods, "max-pods", 0, "Set kubelet's maxPods, which the range must hold (default: what kubelet has)")
+	command.Flags().StringVar(&c.proxy.Action, "id-proxy", "", "install or remove the service that gives pods exact and named ranges; the node then depends on it")
+	command.Flags().Uint64Var(&c.proxy.IDs, "id-proxy-ids", 0, "The size of the ID proxy's own range (default: what it has, or the upper half of all IDs)")
+	command.Flags().Uint64Var(&c.proxy.MaxIDsPerPod, "id-proxy-max-ids-per-pod", 0, "The most IDs that the ID proxy gives one pod (default: what it has, or 1073741824)")
 	command.Flags().BoolVar(&c.dryRun, "dry-run", false, "Say what would change, and change nothing")
 	command.Flags().StringVar(&c.print, "print", "", "Change nothing, and print the steps as shell or cloud-init, for new nodes or those made from --root")
+	command.MarkFlagsMutuallyExclusive("print", "id-proxy")
 	return command
 }
 
@@ -74,9 +80,9 @@ func (c *nodePrepare) run(ctx context.Context, a *app, options userns.Options) e
 	prepared := preparedNode{DryRun: c.dryRun}
 	var taken []prepare.Step
 	if c.dryRun {
-		prepared.Plan, err = root.PlanUserNamespaces(ctx, options, c.request)
+		prepared.Plan, err = root.PlanUserNamespaces(ctx, options, c.request, c.proxy)
 	} else {
-		prepared.Plan, err = root.PrepareUserNamespaces(ctx, options, c.request, func(step prepare.Step) { taken = append(taken, step) })
+		prepared.Plan, err = root.PrepareUserNamespaces(ctx, options, c.request, c.proxy, func(step prepare.Step) { taken = append(taken, step) })
 	}
 	if errors.Is(err, fs.ErrPermission) {
 		err = fmt.Errorf("%w; run this as root", err)
@@ -120,6 +126,12 @@ func (n preparedNode) describe(p *page, live bool) {
 	case len(n.Restart) == 0:
 	case n.DryRun:
 		p.linef("It would have to be restarted.")
+	case live && n.ProxyAction == prepare.ProxyInstall:
+		p.linef("Start the ID proxy, and then restart kubelet:")
+		p.linef("  systemctl daemon-reload && systemctl restart %s && %s", allocation.Owner, userns.RestartKubelet)
+	case live && n.ProxyAction == prepare.ProxyRemove:
+		p.linef("Restart kubelet, and then stop the ID proxy:")
+		p.linef("  systemctl daemon-reload && %s && systemctl stop %s", userns.RestartKubelet, allocation.Owner)
 	case live:
 		p.linef("Restart it now, before it gives another pod IDs by its old settings:")
 		p.linef("  bulkhead node check && %s", userns.RestartKubelet)

@@ -149,3 +149,28 @@ func TestThePrintedScriptQuotesPaths(t *testing.T) {
 		t.Errorf("%s, %v", text, err)
 	}
 }
+
+func TestTheIDProxyGoesInAndOut(t *testing.T) {
+	const config, unit = "/var/lib/kubelet/config.yaml", "/etc/systemd/system/bulkhead-idproxy.service"
+	i := newNodeImage(t, usernstest.Setup{})
+	i.write(t, config, i.read(config)+"containerRuntimeEndpoint: unix:///var/run/crio/crio.sock # ours\n")
+	i.expect(t, "prepare --id-proxy maybe", exitFailed, "is not one of install, remove")
+	i.expect(t, "prepare --id-proxy install", exitFindings, "there is no /usr/local/bin/bulkhead-idproxy")
+	i.write(t, "/usr/local/bin/bulkhead-idproxy", "")
+	i.expect(t, "prepare --id-proxy install --ids-per-pod 131072", exitFindings, "other pods have 65536 IDs")
+	i.expect(t, "prepare", exitHolds, "changed")
+	ranges := i.read("/etc/subuid")
+
+	i.expect(t, "prepare --id-proxy install --id-proxy-max-ids-per-pod 131072", exitHolds, "containerRuntimeEndpoint to unix:///run/bulkhead-idproxy/cri.sock")
+	i.expect(t, "prepare --id-proxy install", exitHolds, "Nothing to change.")
+	i.expect(t, "check", exitHolds, "bulkhead-idproxy:2147483648:2147418112, before unix:///var/run/crio/crio.sock")
+	if text := i.read(unit); !strings.Contains(text, " --runtime=unix:///var/run/crio/crio.sock --kubelet-root=/var/lib/kubelet --max-ids-per-pod=131072\n") {
+		t.Errorf("the unit is:\n%s", text)
+	}
+
+	i.expect(t, "prepare --id-proxy remove", exitHolds, "remove it")
+	i.expect(t, "prepare --id-proxy remove", exitHolds, "Nothing to change.")
+	if !strings.Contains(i.read(config), "unix:///var/run/crio/crio.sock # ours") || i.read(unit) != "" || i.read("/etc/subuid") != ranges {
+		t.Errorf("left behind:\n%s%s%s", i.read(config), i.read(unit), i.read("/etc/subuid"))
+	}
+}

@@ -105,10 +105,14 @@ func (v *nodeVerify) run(ctx context.Context, a *app) (*verifiedNode, error) {
 	}
 	settings := userns.Read(m, options)
 	verified.Pods, err = agent.Verify(ctx, root, "", isolation.IDsPerPod(settings), func(scan isolation.Scan) []isolation.Pod {
-		if api == nil {
-			return isolation.FromDisk(m, settings.Kubelet, scan)
+		allocations, err := userns.ReadAllocations(m)
+		if err != nil {
+			a.notef("Warning: pods with IDs from the ID proxy will seem wrong: %v", err)
 		}
-		return api.describer.Describe(ctx, api.pods, scan)
+		if api == nil {
+			return isolation.WithAllocations(isolation.FromDisk(m, settings.Kubelet, scan), allocations)
+		}
+		return isolation.WithAllocations(api.describer.Describe(ctx, api.pods, scan), allocations)
 	})
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("under %s: %w; this takes a running node's /proc", v.root, err)
@@ -166,6 +170,9 @@ func (v *verifiedNode) write(p *page) {
 		p.row("POD", "VERDICT", "UID_MAP", "DETAIL")
 		for _, pod := range v.Pods {
 			p.row(isolation.NameOf(pod.PodIsolation), pod.Verdict, cmp.Or(pod.UIDMap, "-"), pod.Detail)
+			if pod.IDRange != "" {
+				p.row("", "", "", "in the named range "+pod.IDRange)
+			}
 			if pod.Stuck != "" {
 				p.row("", "", "", "stuck: "+pod.Stuck)
 			}

@@ -90,7 +90,7 @@ func (s *setting) ordinaryPool() string {
 
 // placement is where a tenant should be confined to. It is nil for any node.
 func (s *setting) placement(spec v1alpha1.TenantSpec) *grant.Placement {
-	placement, _ := tenancy.NewPools(tenancy.Specs(s.pools)).Place(cmp.Or(spec.Pools, s.selector.Spec.Pools), &spec)
+	placement, _ := tenancy.NewPools(tenancy.Specs(s.pools)).Place(cmp.Or(spec.Pools, s.selector.Spec.Pools), &v1alpha1.Tenant{Spec: spec})
 	return placement
 }
 

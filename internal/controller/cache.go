@@ -11,6 +11,8 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
+	quotautil "k8s.io/apiserver/pkg/quota/v1"
+	resourcehelper "k8s.io/component-helpers/resource"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -41,6 +43,9 @@ func slim(item any) (any, error) {
 	case *corev1.Pod:
 		pod := audit.SlimPod(object)
 		pod.ResourceVersion, pod.Spec.HostUsers = object.ResourceVersion, object.Spec.HostUsers
+		if ids, requests := resourcehelper.PodRequests(object, resourcehelper.PodResourcesOptions{})[v1alpha1.ResourceIDs]; requests {
+			pod.Spec.Overhead = quotautil.Add(pod.Spec.Overhead, corev1.ResourceList{v1alpha1.ResourceIDs: ids})
+		}
 		return pod, nil
 	case *appsv1.DaemonSet:
 		set := audit.SlimDaemonSet(object)

@@ -114,7 +114,7 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 		manager.GetFieldIndexer().IndexField(ctx, &corev1.Namespace{}, byTenant, tenantsOf),
 		setUpPlanner(manager, e), setUpAdmission(manager, e), setUpClusterTemplates(manager, e), setUpNamespaces(manager, e),
 		setUpTenants(manager, e), setUpShares(manager, e), setUpPools(manager, e), setUpPreview(manager, e), setUpStatus(manager, e),
-		setUpFitness(manager, e), setUpCapacity(manager, e), setUpWideNodes(manager, e),
+		setUpFitness(manager, e), setUpCapacity(manager, e), setUpWideNodes(manager, e), setUpExactIDs(manager, e),
 	)
 	if err != nil {
 		return err

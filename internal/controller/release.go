@@ -32,8 +32,10 @@ func unmarkNodes(ctx context.Context, c client.Client) error {
 		if eligible := (isolation.Mark{Node: node, Way: isolation.Eligible}).Apply(); eligible != nil {
 			errs = append(errs, client.IgnoreNotFound(c.Patch(ctx, eligible, client.MergeFromWithOptions(node, client.MergeFromWithOptimisticLock{}))))
 		}
-		if _, offered := node.Status.Capacity[v1alpha1.ResourceWidePod]; offered {
-			errs = append(errs, advertise(ctx, c, node.Name, v1alpha1.ResourceWidePod, nil))
+		for _, name := range []corev1.ResourceName{v1alpha1.ResourceWidePod, v1alpha1.ResourceIDs} {
+			if _, offered := node.Status.Capacity[name]; offered {
+				errs = append(errs, advertise(ctx, c, node.Name, name, nil))
+			}
 		}
 	}
 	return errors.Join(errs...)

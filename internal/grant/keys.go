@@ -33,8 +33,12 @@ const (
 	PoolDefaultsKey = Prefix + "pools.default"
 	// PoolKeysKey lists the label keys by which a pod names a pool, be it allowed or not.
 	PoolKeysKey = Prefix + "pools.keys"
-	// PoolIDsKey has how many user IDs each pool gives a pod. It is absent if none is wide.
+	// PoolIDsKey has how many user IDs each pool gives a pod. It is absent if none is wide or exact.
 	PoolIDsKey = Prefix + "pools.ids"
+	// PoolExactIDsKey has the most IDs that a pod may ask of each pool's ID proxy, or 0. It is absent if none has one.
+	PoolExactIDsKey = Prefix + "pools.exact-ids"
+	// PoolIDRangesKey has the named ranges that each pool grants the namespace's tenant.
+	PoolIDRangesKey = Prefix + "pools.id-ranges"
 	// MaxIDsKey has the tenant's maxIDsPerPod. It only explains a refusal: wider pools are not in the grant.
 	MaxIDsKey = Prefix + "pools.max-ids"
 	// CountWidePodsKey is present if a quota caps the pods in wide pools.

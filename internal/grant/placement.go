@@ -30,6 +30,9 @@ type Pool struct {
 	Default     bool
 	// WideIDs is how many user IDs a pod gets there, or 0 for the usual number.
 	WideIDs int64
+	// ExactIDs is the most IDs that a pod may ask of the ID proxy there, or 0 without one. IDRanges are the names that it may.
+	ExactIDs int64
+	IDRanges []string
 	// CountPodIPs has each pod there request v1alpha1.ResourcePodIP.
 	CountPodIPs bool
 }
@@ -54,7 +57,7 @@ func (p *Placement) Names() []string {
 }
 
 func (p *Placement) encode(annotations map[string]string) {
-	var selectors, tolerations, defaults, ids, counted []string
+	var selectors, tolerations, defaults, ids, exact, ranges, counted []string
 	for _, pool := range p.Pools {
 		selectors = append(selectors, pool.Selector.String())
 		tolerations = append(tolerations, encodeTolerations(pool.Tolerations))
@@ -62,6 +65,7 @@ func (p *Placement) encode(annotations map[string]string) {
 			defaults = append(defaults, pool.Selector.String())
 		}
 		ids = append(ids, strconv.FormatInt(max(pool.WideIDs, v1alpha1.DefaultIDsPerPod), 10))
+		exact, ranges = append(exact, strconv.FormatInt(pool.ExactIDs, 10)), append(ranges, strings.Join(pool.IDRanges, ","))
 		if pool.CountPodIPs {
 			counted = append(counted, pool.Name)
 		}
@@ -71,7 +75,11 @@ func (p *Placement) encode(annotations map[string]string) {
 	annotations[PoolTolerationsKey] = strings.Join(tolerations, ";")
 	annotations[PoolDefaultsKey] = strings.Join(defaults, ";")
 	annotations[PoolKeysKey] = strings.Join(p.Keys, ",")
-	if slices.ContainsFunc(p.Pools, Pool.Wide) {
+	anyExact := slices.ContainsFunc(p.Pools, func(pool Pool) bool { return pool.ExactIDs > 0 })
+	if anyExact {
+		annotations[PoolExactIDsKey], annotations[PoolIDRangesKey] = strings.Join(exact, ";"), strings.Join(ranges, ";")
+	}
+	if anyExact || slices.ContainsFunc(p.Pools, Pool.Wide) {
 		annotations[PoolIDsKey] = strings.Join(ids, ";")
 	}
 	if p.MaxIDs > 0 {
@@ -92,6 +100,7 @@ func decodePlacement(annotations map[string]string) *Placement {
 	}
 	placement := &Placement{Keys: split(annotations[PoolKeysKey], ","), MaxIDs: number(annotations[MaxIDsKey]), CountWidePods: annotations[CountWidePodsKey] != ""}
 	ids, counted := split(annotations[PoolIDsKey], ";"), split(annotations[CountPodIPsKey], ";")
+	exact, ranges := split(annotations[PoolExactIDsKey], ";"), strings.Split(annotations[PoolIDRangesKey], ";")
 	names := split(joined, ";")
 	selectors := strings.Split(annotations[PoolSelectorsKey], ";")
 	tolerations := strings.Split(annotations[PoolTolerationsKey], ";")
@@ -107,6 +116,9 @@ func decodePlacement(annotations map[string]string) *Placement {
 		}
 		if i < len(ids) && number(ids[i]) > v1alpha1.DefaultIDsPerPod {
 			pool.WideIDs = number(ids[i])
+		}
+		if i < min(len(exact), len(ranges)) {
+			pool.ExactIDs, pool.IDRanges = number(exact[i]), split(ranges[i], ",")
 		}
 		placement.Pools = append(placement.Pools, pool)
 	}

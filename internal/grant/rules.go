@@ -11,7 +11,7 @@ const AvoidControlPlane = v1alpha1.RuleControlPlaneNodes + ".default"
 
 var switchRules = []v1alpha1.RuleID{
 	v1alpha1.RuleControlPlaneNodes, v1alpha1.RulePodAffinity, v1alpha1.RuleNetworkPolicies, v1alpha1.RulePersistentVolumes,
-	AvoidControlPlane,
+	v1alpha1.RuleIDRanges, AvoidControlPlane,
 }
 
 var listRules = []v1alpha1.RuleID{
@@ -36,6 +36,7 @@ func (g *Grant) Impose(policy v1alpha1.WorkloadPolicySpec) {
 	forbid(v1alpha1.RulePodAffinity, policy.CrossTenantAffinity)
 	forbid(v1alpha1.RuleNetworkPolicies, policy.CrossTenantTraffic)
 	forbid(v1alpha1.RulePersistentVolumes, policy.ExistingVolumes)
+	forbid(v1alpha1.RuleIDRanges, policy.NamedIDRanges)
 	g.SetLists(policy.AllowLists)
 }
 

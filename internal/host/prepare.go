@@ -10,7 +10,7 @@ import (
 )
 
 // PlanUserNamespaces works out how to prepare the node, and changes nothing.
-func (r *Root) PlanUserNamespaces(ctx context.Context, options userns.Options, request prepare.Request) (*prepare.Plan, error) {
+func (r *Root) PlanUserNamespaces(ctx context.Context, options userns.Options, request prepare.Request, proxy prepare.ProxyRequest) (*prepare.Plan, error) {
 	m, err := r.Machine(userns.Programs()...)
 	if err != nil {
 		return nil, err
@@ -19,14 +19,14 @@ func (r *Root) PlanUserNamespaces(ctx context.Context, options userns.Options, r
 	if r.Live() {
 		askAboutKubelet(ctx, m, n)
 	}
-	return prepare.New(m, n, request)
+	return prepare.WithProxy(m, n, request, proxy)
 }
 
 // PrepareUserNamespaces carries out a plan that it makes under shadow's locks, and calls done after each step. Kubelet
 // can start after any of them, if it could before.
-func (r *Root) PrepareUserNamespaces(ctx context.Context, options userns.Options, request prepare.Request, done func(prepare.Step)) (plan *prepare.Plan, err error) {
+func (r *Root) PrepareUserNamespaces(ctx context.Context, options userns.Options, request prepare.Request, proxy prepare.ProxyRequest, done func(prepare.Step)) (plan *prepare.Plan, err error) {
 	// With nothing to do, not even a lock is written.
-	if plan, err = r.PlanUserNamespaces(ctx, options, request); err != nil || len(plan.Steps) == 0 {
+	if plan, err = r.PlanUserNamespaces(ctx, options, request, proxy); err != nil || len(plan.Steps) == 0 {
 		return plan, err
 	}
 	unlock, err := r.lockAccounts(ctx)
@@ -34,7 +34,7 @@ func (r *Root) PrepareUserNamespaces(ctx context.Context, options userns.Options
 		return nil, err
 	}
 	defer func() { err = errors.Join(err, unlock()) }()
-	if plan, err = r.PlanUserNamespaces(ctx, options, request); err != nil {
+	if plan, err = r.PlanUserNamespaces(ctx, options, request, proxy); err != nil {
 		return nil, err
 	}
 	if err := ctx.Err(); err != nil { // from here on, to finish is quicker and safer than to stop

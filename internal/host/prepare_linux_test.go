@@ -41,7 +41,7 @@ func newImage(t *testing.T, setup usernstest.Setup) image {
 }
 
 func (i image) prepare(ctx context.Context, done func(prepare.Step)) error {
-	plan, err := i.PrepareUserNamespaces(ctx, userns.Options{}, prepare.Request{IDsPerPod: 131072}, done)
+	plan, err := i.PrepareUserNamespaces(ctx, userns.Options{}, prepare.Request{IDsPerPod: 131072}, prepare.ProxyRequest{}, done)
 	if err == nil && plan.Refusal != nil {
 		err = fmt.Errorf("refused: %+v", plan.Refusal)
 	}

@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 )
 
 // The names are shadow's. Neither ends in .conf, so kubelet takes neither for a drop-in.
@@ -14,10 +15,14 @@ const (
 )
 
 // replace gives a file new content, all at once and durably. With backUp, it first does the same to a copy of the old.
+// Nil content removes the file.
 func (r *Root) replace(name string, content []byte, backUp bool) error {
 	resolved, err := r.resolve(name)
 	if err != nil {
 		return err
+	}
+	if content == nil {
+		return r.root.Remove(resolved)
 	}
 	info, err := r.root.Stat(resolved)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -42,9 +47,9 @@ func (r *Root) replace(name string, content []byte, backUp bool) error {
 	return r.install(resolved, content, inherit)
 }
 
-// newFileMode lets everyone read the files of accounts, and only root those of kubelet.
+// newFileMode lets everyone read the files of accounts and services, and only root those of kubelet.
 func newFileMode(name string) fs.FileMode {
-	if filepath.Dir(name) == "/etc" {
+	if filepath.Dir(name) == "/etc" || strings.HasPrefix(name, "/etc/systemd/") {
 		return 0o644
 	}
 	return 0o600

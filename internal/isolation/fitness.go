@@ -16,6 +16,8 @@ type Fitness struct {
 	Findings []v1alpha1.NodeFinding
 	// IDsPerPod is what the running kubelet is set to give, or 0 if that is not known.
 	IDsPerPod int64
+	// Proxied is set if the running kubelet goes through the ID proxy.
+	Proxied bool
 }
 
 var (
@@ -34,7 +36,7 @@ const (
 // JudgeFitness judges what the agent can see of a node.
 func JudgeFitness(n *userns.Node, handlers []corev1.NodeRuntimeHandler) Fitness {
 	report := userns.Check(n)
-	fitness := Fitness{Outcome: v1alpha1.OutcomePass, IDsPerPod: IDsPerPod(n)}
+	fitness := Fitness{Outcome: v1alpha1.OutcomePass, IDsPerPod: IDsPerPod(n), Proxied: n.Proxy.InUse && n.ChangedSinceStart() == ""}
 	if !offersUserNamespaces(handlers) {
 		report.Items = append(report.Items, userns.Item{ID: handlersCheck, Outcome: userns.Fail, Detail: handlersFault})
 	}

@@ -21,6 +21,8 @@ type Result struct {
 	GIDMap string `json:"gidMap,omitempty"`
 
 	uids, gids Map
+	// exact is set for a pod that has its IDs from the ID proxy.
+	exact bool
 	// Unsettled is set for a verdict that a process which is only starting or ending could have caused.
 	Unsettled bool `json:"-"`
 }
@@ -111,7 +113,10 @@ func (r Result) judgeMaps(pod Pod, own Process, processes []Process, idsPerPod i
 		return r.with(pod.Claim.Verdict, "%s", hasHostUsers+pod.Claim.Reason)
 	}
 	r.uids, r.gids, r.HostID, r.IDs, r.Unsettled = own.UIDs, own.GIDs, own.UIDs[0].Host, own.UIDs.size(), true
-	if fault := cmp.Or(faultIn("uid_map", own.UIDs, pod.MinIDs, idsPerPod), faultIn("gid_map", own.GIDs, pod.MinIDs, idsPerPod)); fault != "" {
+	if r.exact = pod.Allocation != nil; r.exact {
+		r.IDRange = pod.Allocation.Name
+	}
+	if fault := cmp.Or(faultIn("uid_map", own.UIDs, pod, idsPerPod), faultIn("gid_map", own.GIDs, pod, idsPerPod)); fault != "" {
 		return r.with(v1alpha1.VerdictNotIsolated, "%s", fault)
 	}
 	r.Verdict = v1alpha1.VerdictIsolated
@@ -128,28 +133,32 @@ func (r Result) judgeMaps(pod Pod, own Process, processes []Process, idsPerPod i
 	return r
 }
 
-func faultIn(file string, m Map, minIDs, idsPerPod int64) string {
+func faultIn(file string, m Map, pod Pod, idsPerPod int64) string {
 	switch size := m.size(); {
 	case m.lowest() == 0:
 		return fmt.Sprintf("its %s (%s) has host ID 0", file, m)
 	case m.lowest() < v1alpha1.DefaultIDsPerPod:
 		return fmt.Sprintf("its %s (%s) has IDs below %d, which are the host's own", file, m, v1alpha1.DefaultIDsPerPod)
+	case pod.Allocation != nil:
+		return faultInAllocation(file, m, *pod.Allocation)
+	case pod.AskedRange != "":
+		return fmt.Sprintf("it asked for the range %s with %s, but no ID proxy gave it that", pod.AskedRange, v1alpha1.IDRangeAnnotation)
 	case idsPerPod != 0 && size != idsPerPod:
 		return fmt.Sprintf("its %s has the wrong length: %d IDs, where kubelet is set to give %d", file, size, idsPerPod)
 	case size%v1alpha1.DefaultIDsPerPod != 0:
 		return fmt.Sprintf("its %s has the wrong length: %d IDs, where kubelet gives a multiple of %d", file, size, v1alpha1.DefaultIDsPerPod)
-	case size < minIDs:
-		return fmt.Sprintf("its %s has the wrong length: %d IDs, where it asked for %d with %s", file, size, minIDs, v1alpha1.IDsAnnotation)
+	case size < pod.MinIDs:
+		return fmt.Sprintf("its %s has the wrong length: %d IDs, where it asked for %d with %s", file, size, pod.MinIDs, v1alpha1.IDsAnnotation)
 	}
 	return ""
 }
 
-// findOverlaps faults both of two pods that have IDs in common.
+// findOverlaps faults both of two pods that have IDs in common, unless they share a named range.
 func findOverlaps(results []Result) {
 	for i := range results {
 		r := &results[i]
 		for j := 0; j < len(results) && r.Verdict != v1alpha1.VerdictNotIsolated; j++ {
-			if other := &results[j]; i != j && (r.uids.overlaps(other.uids) || r.gids.overlaps(other.gids)) {
+			if other := &results[j]; i != j && (r.IDRange == "" || r.IDRange != other.IDRange) && (r.uids.overlaps(other.uids) || r.gids.overlaps(other.gids)) {
 				r.Unsettled = true
 				*r = r.with(v1alpha1.VerdictNotIsolated, "its IDs overlap those of %s", NameOf(other.PodIsolation))
 			}

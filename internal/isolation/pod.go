@@ -14,6 +14,7 @@ import (
 	"bulkhead.dev/bulkhead/api/v1alpha1"
 	"bulkhead.dev/bulkhead/internal/bootstrap/machine"
 	"bulkhead.dev/bulkhead/internal/grant"
+	"bulkhead.dev/bulkhead/internal/idproxy/allocation"
 	"bulkhead.dev/bulkhead/internal/userns"
 )
 
@@ -26,7 +27,10 @@ type Pod struct {
 	// HostUsers is nil where it is not known what the pod asked for.
 	HostUsers *bool
 	// MinIDs is how many IDs the pod asked for, if it did.
-	MinIDs       int64
+	MinIDs int64
+	// AskedRange is the named range that it asked for, and Allocation what the ID proxy gave it.
+	AskedRange   string
+	Allocation   *allocation.Allocation
 	RuntimeClass string
 	// Running is set if the API server says that a container runs.
 	Running bool
@@ -50,7 +54,7 @@ func FromAPI(pod *corev1.Pod) Pod {
 		Namespace: pod.Namespace, Name: pod.Name, UID: pod.UID,
 		StaticUID: types.UID(pod.Annotations[corev1.MirrorPodAnnotationKey]),
 		HostUsers: cmp.Or(pod.Spec.HostUsers, new(true)),
-		Claim:     systemClaim(pod.Namespace),
+		Claim:     systemClaim(pod.Namespace), AskedRange: pod.Annotations[v1alpha1.IDRangeAnnotation],
 	}
 	p.MinIDs, _ = strconv.ParseInt(pod.Annotations[v1alpha1.IDsAnnotation], 10, 64) // what is no number asks for nothing
 	if pod.Spec.RuntimeClassName != nil {

@@ -52,7 +52,7 @@ func Report(fitness Fitness, results []Result) *v1alpha1.UserNamespaceReport {
 			report.Pods = append(report.Pods, result.PodIsolation)
 		}
 		// The kernel outranks the settings, which some kubelets ignore.
-		if result.IDs > 0 && result.IDs%v1alpha1.DefaultIDsPerPod == 0 {
+		if !result.exact && result.IDs > 0 && result.IDs%v1alpha1.DefaultIDsPerPod == 0 {
 			report.IDsPerPod = min(cmp.Or(report.IDsPerPod, result.IDs), result.IDs)
 		}
 	}

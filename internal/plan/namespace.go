@@ -120,7 +120,7 @@ func (c *Cluster) Place(tenant *v1alpha1.Tenant) (*grant.Placement, []string) {
 	if tenant == nil {
 		return c.pools.Place(c.Selector.Pools, nil)
 	}
-	return c.pools.Place(cmp.Or(tenant.Spec.Pools, c.Selector.Pools), &tenant.Spec)
+	return c.pools.Place(cmp.Or(tenant.Spec.Pools, c.Selector.Pools), tenant)
 }
 
 // Closed returns a grant that admits no pod. Its rules for other kinds stay in force.

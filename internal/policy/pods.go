@@ -24,7 +24,7 @@ func podVariables(pod, template string) []admissionv1.Variable {
 			podGrantVariable, variable("pod", "dyn("+pod+")"), variable("spec", "variables.pod.spec"), variable("template", template),
 			variable("containers", "variables.spec.containers + variables.spec.?initContainers.orValue([]) + variables.spec.?ephemeralContainers.orValue([])"),
 		},
-		poolVariables, poolChoiceVariables, userNamespaceVariables, idVariables, countedVariables,
+		poolVariables, exactPoolVariables, poolChoiceVariables, userNamespaceVariables, exactVariables, idVariables, countedVariables,
 	)
 }
 
@@ -35,11 +35,11 @@ var wholePodVariables = []admissionv1.Variable{
 
 func podRules() []admissionv1.Validation {
 	return slices.Concat(
-		[]admissionv1.Validation{notCordoned("true"), noNodeName(), enoughIDs(), inPools("true")},
+		[]admissionv1.Validation{notCordoned("true"), noNodeName(), noNamedRange(), grantedRange(), enoughIDs(), inPools("true")},
 		[]admissionv1.Validation{offControlPlane(), allowedTolerations(), podAffinityInTenant()},
 		[]admissionv1.Validation{inUserNamespace(), idsInRange(everyContext), nonRoot("variables.containers")},
 		podClasses(),
-		[]admissionv1.Validation{allowedRegistries(), widePodCounted(), podIPCountedOnce()},
+		[]admissionv1.Validation{allowedRegistries(), widePodCounted(), podIPCountedOnce(), exactIDsCounted()},
 	)
 }
 
@@ -67,7 +67,7 @@ func Pods() Validating {
 func podUpdates() Validating {
 	return Validating{Name: "bulkhead-pod-updates", Spec: admissionv1.ValidatingAdmissionPolicySpec{
 		MatchConstraints: governed(requests(onUpdate, "", "pods", "pods/ephemeralcontainers")),
-		MatchConditions:  []admissionv1.MatchCondition{condition("spec-changes", "object.spec != oldObject.spec")},
+		MatchConditions:  []admissionv1.MatchCondition{condition("spec-or-ids-change", "object.spec != oldObject.spec || "+askOf("object")+" != "+askOf("oldObject"))},
 		Variables: append(podVariables("object", "false"),
 			variable("addedContainers", `variables.spec.?ephemeralContainers.orValue([]).filter(c,
 				!oldObject.spec.?ephemeralContainers.orValue([]).exists(old, old.name == c.name))`),
@@ -77,6 +77,7 @@ func podUpdates() Validating {
 			variable("images", imagesOf("variables.spec")+".filter(image, !(image in variables.oldImages))"),
 		),
 		Validations: []admissionv1.Validation{
+			askUnchanged(),
 			notCordoned("request.?subResource.orValue('') == 'ephemeralcontainers' || variables.images.size() > 0"),
 			inPools("has(oldObject.spec.schedulingGates)"),
 			allowedTolerations(),
@@ -100,7 +101,7 @@ func templateOf(workload string) string {
 // templateChanges holds if a write changes what the rules read. Only then is it judged, so that a workload can always
 // be scaled and restarted.
 var templateChanges = fmt.Sprintf("(oldObject == null || %[1]s.spec != %[2]s.spec || %[3]s != %[4]s)",
-	templateOf("object"), templateOf("oldObject"), idsAnnotationOf(templateOf("object")), idsAnnotationOf(templateOf("oldObject")))
+	templateOf("object"), templateOf("oldObject"), askOf(templateOf("object")), askOf(templateOf("oldObject")))
 
 // workloads gives the refusal at kubectl apply that a controller would otherwise leave in an event.
 func workloads() Validating {

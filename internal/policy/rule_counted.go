@@ -47,14 +47,15 @@ var countedDefaultVariables = []admissionv1.Variable{
 		variables.candidates.size() > 0 && variables.candidates.all(i, %s.split(';')[i] in %s.split(';'))`,
 		countsPodIPs, quoteList(daemonSetControllers), granted(grant.Key(v1alpha1.RulePools)), granted(grant.CountPodIPsKey))),
 	variable("addedResources", when("variables.surelyWide && "+requestsNone(v1alpha1.ResourceWidePod), quoteList([]string{v1alpha1.ResourceWidePod}))+" + "+
-		when("variables.needsPodIP && "+requestsNone(v1alpha1.ResourcePodIP), quoteList([]string{v1alpha1.ResourcePodIP}))),
+		when("variables.needsPodIP && "+requestsNone(v1alpha1.ResourcePodIP), quoteList([]string{v1alpha1.ResourcePodIP}))+" + "+
+		when("variables.exact && "+requestsNone(v1alpha1.ResourceIDs), quoteList([]string{v1alpha1.ResourceIDs}))),
 }
 
 func requestCounted() string {
 	put := func(field string) string {
 		path := "/spec/containers/0/resources/" + field
 		return ensure("object.spec.containers[0].?resources.?"+field, path, "{}") +
-			" + variables.addedResources.map(name, " + add(quote(path+"/")+" + jsonpatch.escapeKey(name)", "'1'") + ")"
+			" + variables.addedResources.map(name, " + add(quote(path+"/")+" + jsonpatch.escapeKey(name)", "name == '"+v1alpha1.ResourceIDs+"' ? string(variables.exactIDs) : '1'") + ")"
 	}
 	// A webhook may have given the pod an interface since the first pass.
 	takeOff := func(field string) string {

@@ -15,7 +15,7 @@ import (
 var idVariables = []admissionv1.Variable{
 	// How many IDs the pod has wherever it lands.
 	variable("sureIDs", fmt.Sprintf(`variables.poolIDs.size() == 0 || variables.candidates.size() == 0 ? %d :
-		variables.candidates.map(i, variables.poolIDs[i]).min()`, v1alpha1.DefaultIDsPerPod)),
+		!variables.exact ? variables.candidates.map(i, variables.poolIDs[i]).min() : variables.named ? %d : variables.exactIDs`, v1alpha1.DefaultIDsPerPod, anyIDs)),
 }
 
 func idsAnnotationOf(pod string) string {
@@ -25,9 +25,10 @@ func idsAnnotationOf(pod string) string {
 // availableIDs ends a refusal with how many IDs there are to be had.
 var availableIDs = fmt.Sprintf(`(variables.poolIDs.size() == 0 ? 'namespace ' + request.namespace + ' has no pool with more than %d IDs per pod' :
 	'the pools of namespace ' + request.namespace + ' give ' +
-		%s.split(';').transformList(i, name, string(variables.poolIDs[i]) + ' (' + name + ')').join(', ')) +
+		%s.split(';').transformList(i, name, (!%[4]s || %[5]s.split(';')[i] == '0' ?
+			string(variables.poolIDs[i]) : 'up to ' + %[5]s.split(';')[i]) + ' (' + name + ')').join(', ')) +
 	(%[3]s == '' ? '' : ', and its tenant may have at most ' + %[3]s)`,
-	v1alpha1.DefaultIDsPerPod, granted(grant.Key(v1alpha1.RulePools)), granted(grant.MaxIDsKey))
+	v1alpha1.DefaultIDsPerPod, granted(grant.Key(v1alpha1.RulePools)), granted(grant.MaxIDsKey), hasExactPools, granted(grant.PoolExactIDsKey))
 
 // enoughIDs holds without any rule in force: a pod that cannot have what it asks for would only fail later.
 func enoughIDs() admissionv1.Validation {

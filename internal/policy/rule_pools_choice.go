@@ -13,14 +13,14 @@ import (
 
 var poolChoiceVariables = []admissionv1.Variable{
 	variable("poolIDs", items(granted(grant.PoolIDsKey), ";")+`.map(ids, int(ids))`),
-	// A request that is no number counts as more than any pool has.
-	variable("askedIDs", fmt.Sprintf(`%[1]s == '0' ? 0 : %[1]s.matches('^[0-9]{1,18}$') ? int(%[1]s) : 1000000000000000000`, idsAnnotationOf("variables.pod"))),
 	// The pools that the nodeSelector does not contradict, say by its zone.
 	variable("fitting", `variables.pools.transformList(i, pool, variables.nodeSelector.size() == 0 ||
 		pool.all(label, label in variables.selected || !(label.split('=')[0] in variables.nodeSelector)), i)`),
 	variable("defaultPools", granted(grant.PoolDefaultsKey)+`.split(';')`),
 	variable("fittingDefaults", `variables.fitting.filter(i, variables.pools[i].join(',') in variables.defaultPools)`),
-	variable("wideEnough", `variables.poolIDs.size() == 0 ? [] : variables.fitting.filter(i, variables.poolIDs[i] >= variables.askedIDs)`),
+	variable("wideEnough", `variables.poolIDs.size() == 0 ? [] :
+		variables.exactPools.exists(i, i in variables.fitting) ? variables.exactPools.filter(i, i in variables.fitting) :
+		variables.fitting.filter(i, variables.poolIDs[i] >= variables.askedIDs)`),
 	variable("fewestIDs", `variables.wideEnough.map(i, variables.poolIDs[i]).min()`),
 	// A pod that asks for more IDs than the defaults have is offered the narrowest pools that will do.
 	variable("offered", fmt.Sprintf(`variables.askedIDs <= %d ? variables.fittingDefaults :

@@ -84,7 +84,7 @@ func TestWhereverAPodLandsItHasEnoughIDsAndNoMoreThanItsTenantMay(t *testing.T) 
 	for seed := range uint64(1500) {
 		w := newWorld(seed)
 		tenant := w.tenant()
-		placement, _ := tenancy.NewPools(tenancy.Specs(w.pools)).With(tenancy.ObservePools(w.pools, w.nodes)).Place(tenant.Pools, tenant)
+		placement, _ := tenancy.NewPools(tenancy.Specs(w.pools)).With(tenancy.ObservePools(w.pools, w.nodes)).Place(tenant.Pools, &v1alpha1.Tenant{Spec: *tenant})
 		namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "n"}}
 		grant.Grant{State: v1alpha1.NamespaceOpen, UserNamespaces: v1alpha1.UserNamespacesRequire, Placement: placement}.Write(&namespace.ObjectMeta)
 

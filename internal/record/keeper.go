@@ -6,8 +6,6 @@ import (
 	"sync"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
-
-	"bulkhead.dev/bulkhead/internal/digest"
 )
 
 // Keeper holds the stored record. It reads it once, so only the leader may use one.
@@ -41,7 +39,7 @@ func (k *Keeper) Update(ctx context.Context, change func(*Record)) (Record, erro
 	}
 	next := *k.loaded
 	change(&next)
-	if !reflect.DeepEqual(next, *k.loaded) && digest.Of(next) != digest.Of(*k.loaded) {
+	if !reflect.DeepEqual(next, *k.loaded) && next.digestAsLoaded() != k.loaded.digestAsLoaded() {
 		if err := next.Save(ctx, k.Client); err != nil {
 			return Record{}, err
 		}

@@ -12,10 +12,12 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	corev1ac "k8s.io/client-go/applyconfigurations/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"bulkhead.dev/bulkhead/api/v1alpha1"
+	"bulkhead.dev/bulkhead/internal/digest"
 	"bulkhead.dev/bulkhead/internal/managed"
 	"bulkhead.dev/bulkhead/internal/plan"
 )
@@ -43,6 +45,14 @@ func (r Record) TemplateKinds() []schema.GroupVersionKind {
 		kinds[i] = schema.GroupVersionKind(kind)
 	}
 	return kinds
+}
+
+// digestAsLoaded is the same before saving and after loading, which turns what is empty into nil.
+func (r Record) digestAsLoaded() string {
+	var loaded Record
+	text, err := json.Marshal(r)
+	utilruntime.Must(errors.Join(err, json.Unmarshal(text, &loaded)))
+	return digest.Of(loaded)
 }
 
 // Load reads the record, which is empty if none is stored.

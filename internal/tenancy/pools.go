@@ -57,7 +57,7 @@ func NewPools(specs map[string]v1alpha1.PoolSpec) Pools {
 
 // Place resolves the pools that a namespace may use, and says what is wrong with the request. A nil access gives a nil
 // placement, which allows any node. The tenant may be nil.
-func (p Pools) Place(access *v1alpha1.PoolAccess, tenant *v1alpha1.TenantSpec) (*grant.Placement, []string) {
+func (p Pools) Place(access *v1alpha1.PoolAccess, tenant *v1alpha1.Tenant) (*grant.Placement, []string) {
 	var problems []string
 	limits := widthLimitsOf(tenant)
 	if access == nil {
@@ -87,6 +87,9 @@ func (p Pools) Place(access *v1alpha1.PoolAccess, tenant *v1alpha1.TenantSpec) (
 		}
 		if wide(spec) {
 			pool.WideIDs = spec.IDsPerPod
+		}
+		if spec.ExactIDs != nil {
+			problems = append(problems, p.grantExactIDs(&pool, *spec.ExactIDs, limits, tenant)...)
 		}
 		placement.Pools = append(placement.Pools, pool)
 	}

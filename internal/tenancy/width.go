@@ -23,13 +23,13 @@ type widthLimits struct {
 	counted bool
 }
 
-func widthLimitsOf(tenant *v1alpha1.TenantSpec) widthLimits {
+func widthLimitsOf(tenant *v1alpha1.Tenant) widthLimits {
 	var limits widthLimits
-	if tenant != nil && tenant.UserNamespaces != nil {
-		limits.maxIDs = tenant.UserNamespaces.MaxIDsPerPod
+	if tenant != nil && tenant.Spec.UserNamespaces != nil {
+		limits.maxIDs = tenant.Spec.UserNamespaces.MaxIDsPerPod
 	}
-	if tenant != nil && tenant.Quota != nil {
-		_, limits.counted = tenant.Quota.Hard[corev1.DefaultResourceRequestsPrefix+v1alpha1.ResourceWidePod]
+	if tenant != nil && tenant.Spec.Quota != nil {
+		_, limits.counted = tenant.Spec.Quota.Hard[corev1.DefaultResourceRequestsPrefix+v1alpha1.ResourceWidePod]
 	}
 	return limits
 }
@@ -58,7 +58,7 @@ func countWidePods(placement *grant.Placement) {
 }
 
 // CountsWidePods reports whether a tenant's quota caps its wide pods.
-func CountsWidePods(tenant v1alpha1.Tenant) bool { return widthLimitsOf(&tenant.Spec).counted }
+func CountsWidePods(tenant v1alpha1.Tenant) bool { return widthLimitsOf(&tenant).counted }
 
 // InWidePool reports whether a node is in a wide pool.
 func (p Pools) InWidePool(node *corev1.Node) bool {

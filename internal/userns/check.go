@@ -74,7 +74,11 @@ var checks = []check{
 func Check(n *Node) Report {
 	var r Report
 	counts := map[Outcome]*int{Pass: &r.Passed, Warn: &r.Warned, Fail: &r.Failed, Unknown: &r.Unknown}
-	for _, c := range checks {
+	applying := checks
+	if n.Proxy.InUse {
+		applying = append(slices.Clip(checks), check{"id-proxy", checkProxy})
+	}
+	for _, c := range applying {
 		item := sumUp(c.observe(n))
 		item.ID = c.id
 		r.Items = append(r.Items, item)

@@ -28,6 +28,9 @@ const (
 	MaxPodsField   = "maxPods"
 )
 
+// EndpointField says where kubelet finds the container runtime.
+const EndpointField = "containerRuntimeEndpoint"
+
 // Kubelet is how kubelet will next start.
 type Kubelet struct {
 	// Version is nil where it is not known.
@@ -50,7 +53,9 @@ type Kubelet struct {
 	// NonRoot reports that it runs as a user who must go on existing.
 	NonRoot bool
 
-	RootDir, PodLogsDir, RuntimeEndpoint string
+	RootDir, PodLogsDir string
+	// RuntimeEndpoint is the runtime's, also behind the ID proxy. EndpointSource is the flag or file that sets kubelet's.
+	RuntimeEndpoint, EndpointSource string
 
 	// Env is its environment, unless envErr says why that is not known.
 	Env    []string
@@ -86,7 +91,8 @@ func readKubelet(m machine.Machine, options Options) Kubelet {
 	}
 	k.RootDir = cmp.Or(pathOf("root-dir"), "/var/lib/kubelet")
 	k.PodLogsDir = cmp.Or(pathOf("podLogsDir"), "/var/log/pods")
-	k.RuntimeEndpoint = config.Value("containerRuntimeEndpoint").Text()
+	endpoint := config.Value(EndpointField)
+	k.RuntimeEndpoint, k.EndpointSource = endpoint.Text(), endpoint.Source
 	k.GateOff = slices.Contains(config.Value("featureGates").Items, "UserNamespacesSupport=false")
 
 	names, err := config.Files()

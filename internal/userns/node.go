@@ -43,6 +43,7 @@ type Node struct {
 	Records    []Record
 	RecordsErr error
 
+	Proxy  Proxy
 	Probes Probes
 }
 
@@ -71,6 +72,7 @@ func Read(m machine.Machine, options Options) *Node {
 	if n.Getsubids, n.GetsubidsErr = LookPath(m, n.Kubelet.Env, "getsubids"); n.Getsubids == "" {
 		n.GetsubidsErr = cmp.Or(n.GetsubidsErr, n.Kubelet.envErr)
 	}
+	n.Proxy = readProxy(m, &n.Kubelet)
 	n.Records, n.RecordsErr = readRecords(m, n.Kubelet)
 	return n
 }

@@ -10,6 +10,7 @@ spec:
   crossTenantAffinity: Forbidden
   crossTenantTraffic: Forbidden
   existingVolumes: Forbidden
+  namedIDRanges: Forbidden
   tolerations: {allowed: []}
   schedulers: {allowed: [default-scheduler]}
   priorityClasses: {allowed: []}

@@ -57,7 +57,8 @@ func (s *site) idle(ctx context.Context) error {
 }
 
 func (s *site) memory(ctx context.Context) string {
-	return fmt.Sprintf("%.0f MiB", s.metric(ctx, "process_resident_memory_bytes")/(1<<20))
+	own := s.metric(ctx, "go_memstats_sys_bytes") - s.metric(ctx, "go_memstats_heap_released_bytes")
+	return fmt.Sprintf("%.0f MiB (%.0f its own)", s.metric(ctx, "process_resident_memory_bytes")/(1<<20), own/(1<<20))
 }
 
 func (s *site) restart(ctx context.Context) error {

@@ -189,10 +189,8 @@ func TestRestartWritesNothing(t *testing.T) {
 	c.awaitSelector(t, v1alpha1.ConditionEnforced, "Enforced")
 
 	address := freeAddress(t)
-	for range 2 { // the first may finish a status that its forerunner had yet to write
-		c.startController(t, "--metrics-bind-address", address)
-		eventually(t, func() error { return says(metrics(address), `name="respelt",state="enforced"} 1`) })
-	}
+	c.startController(t, "--metrics-bind-address", address)
+	eventually(t, func() error { return says(metrics(address), `name="respelt",state="enforced"} 1`) })
 	// Its only other requests are the dry runs and the check of its identity, which store nothing.
 	must(t, same(regexp.MustCompile(`rest_client_requests_total.*(PATCH|PUT|DELETE|code="409").*`).FindAllString(metrics(address), -1), nil))
 	must(t, same(regexp.MustCompile(`rest_client_requests_total\{code="201".* (\d+)`).FindStringSubmatch(metrics(address))[1], "1"))

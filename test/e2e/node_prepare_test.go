@@ -97,7 +97,7 @@ func init() {
 		node, err = host.Open("/")
 	}
 	if err == nil {
-		_, err = node.PrepareUserNamespaces(context.Background(), userns.Options{}, cut.Request, func(prepare.Step) {
+		_, err = node.PrepareUserNamespaces(context.Background(), userns.Options{}, cut.Request, prepare.ProxyRequest{}, func(prepare.Step) {
 			if cut.Steps--; cut.Steps == 0 {
 				_ = syscall.Kill(os.Getpid(), syscall.SIGKILL)
 				select {}

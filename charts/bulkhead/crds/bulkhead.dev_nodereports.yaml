@@ -169,6 +169,31 @@ spec:
                 description: UserNamespaces has what the agent last measured of the
                   node and its pods.
                 properties:
+                  exactIDs:
+                    description: ExactIDs is present while kubelet goes through the
+                      ID proxy.
+                    properties:
+                      pods:
+                        description: Pods are the UIDs of those that have IDs from
+                          it.
+                        items:
+                          description: |-
+                            UID is a type that holds unique ID values, including UUIDs.  Because we
+                            don't ONLY use UUIDs, this is an alias to string.  Being a type captures
+                            intent and helps make sure that UIDs and names do not get conflated.
+                          maxLength: 64
+                          type: string
+                        maxItems: 1024
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      room:
+                        description: 'Room is how many IDs new pods can surely have:
+                          the largest free piece, up to the node''s cap for one pod.'
+                        format: int64
+                        type: integer
+                    required:
+                    - room
+                    type: object
                   exempt:
                     format: int32
                     type: integer
@@ -247,6 +272,11 @@ spec:
                             has neither.
                           format: int64
                           type: integer
+                        idRange:
+                          description: IDRange names the range that the pod has, and
+                            may share with others that name it.
+                          maxLength: 64
+                          type: string
                         ids:
                           format: int64
                           type: integer

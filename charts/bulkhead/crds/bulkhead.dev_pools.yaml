@@ -83,6 +83,46 @@ spec:
                     minimum: 0
                     type: integer
                 type: object
+              exactIDs:
+                description: ExactIDs says that the nodes run bulkhead-idproxy, which
+                  gives each pod the IDs that it asks for.
+                properties:
+                  maxIDsPerPod:
+                    default: 1073741824
+                    description: MaxIDsPerPod is the most that a pod may ask for by
+                      number. It should not be above the nodes' own cap.
+                    format: int64
+                    maximum: 4294901760
+                    minimum: 65536
+                    multipleOf: 65536
+                    type: integer
+                  ranges:
+                    description: Ranges grants named ranges. Absent or empty grants
+                      none.
+                    items:
+                      description: IDRange grants a range to one tenant. A name that
+                        pools grant to different tenants is nobody's.
+                      properties:
+                        name:
+                          description: Name is the range's owner in the nodes' /etc/subuid
+                            and /etc/subgid.
+                          pattern: ^[a-z_][-a-z0-9_.]{0,31}$
+                          type: string
+                        tenant:
+                          description: Tenant is the one whose pods may ask for it,
+                            and share it.
+                          pattern: ^[a-z0-9-]{1,63}$
+                          type: string
+                      required:
+                      - name
+                      - tenant
+                      type: object
+                    maxItems: 64
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - name
+                    x-kubernetes-list-type: map
+                type: object
               idsPerPod:
                 default: 65536
                 description: IDsPerPod is how many user IDs kubelet gives each pod
@@ -244,6 +284,10 @@ spec:
             required:
             - nodeSelector
             type: object
+            x-kubernetes-validations:
+            - fieldPath: .idsPerPod
+              message: a pool with exactIDs gives its other pods 65536 IDs
+              rule: '!has(self.exactIDs) || self.idsPerPod == 65536'
           status:
             description: PoolStatus describes a pool's nodes.
             properties:

@@ -95,7 +95,7 @@ spec:
                         description: RuleID names one workload rule in refusals and
                           exceptions, or a template as NamespaceTemplate/NAME.
                         maxLength: 272
-                        pattern: ^(pod-security|user-namespaces|pools|control-plane-nodes|pod-affinity|network-policies|persistent-volumes|tolerations|schedulers|priority-classes|runtime-classes|storage-classes|ingress-classes|registries|service-types|external-ips|ingress-hosts|NamespaceTemplate/[a-z0-9][-a-z0-9.]*)$
+                        pattern: ^(pod-security|user-namespaces|id-ranges|pools|control-plane-nodes|pod-affinity|network-policies|persistent-volumes|tolerations|schedulers|priority-classes|runtime-classes|storage-classes|ingress-classes|registries|service-types|external-ips|ingress-hosts|NamespaceTemplate/[a-z0-9][-a-z0-9.]*)$
                         type: string
                       maxItems: 32
                       minItems: 1
@@ -279,7 +279,7 @@ spec:
                         description: RuleID names one workload rule in refusals and
                           exceptions, or a template as NamespaceTemplate/NAME.
                         maxLength: 272
-                        pattern: ^(pod-security|user-namespaces|pools|control-plane-nodes|pod-affinity|network-policies|persistent-volumes|tolerations|schedulers|priority-classes|runtime-classes|storage-classes|ingress-classes|registries|service-types|external-ips|ingress-hosts|NamespaceTemplate/[a-z0-9][-a-z0-9.]*)$
+                        pattern: ^(pod-security|user-namespaces|id-ranges|pools|control-plane-nodes|pod-affinity|network-policies|persistent-volumes|tolerations|schedulers|priority-classes|runtime-classes|storage-classes|ingress-classes|registries|service-types|external-ips|ingress-hosts|NamespaceTemplate/[a-z0-9][-a-z0-9.]*)$
                         type: string
                       maxItems: 32
                       minItems: 1

@@ -407,8 +407,9 @@ spec:
                 description: UserNamespaces limits the user IDs of the tenant's pods.
                 properties:
                   maxIDsPerPod:
-                    description: MaxIDsPerPod keeps the tenant off every pool whose
-                      idsPerPod is larger, or that shares a node with one.
+                    description: |-
+                      MaxIDsPerPod keeps the tenant off every pool whose idsPerPod is larger, or that shares a node with one. It also
+                      caps what a pod may ask for by number in a pool with exactIDs.
                     format: int64
                     minimum: 65536
                     type: integer

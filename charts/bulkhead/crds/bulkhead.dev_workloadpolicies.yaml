@@ -146,6 +146,13 @@ spec:
                 required:
                 - allowed
                 type: object
+              namedIDRanges:
+                description: NamedIDRanges says whether a pod may ask for a named
+                  range of IDs that its tenant was granted. Rule id-ranges.
+                enum:
+                - Allowed
+                - Forbidden
+                type: string
               podSecurity:
                 description: PodSecurity is the least strict Pod Security level that
                   a namespace may have. Rule pod-security.

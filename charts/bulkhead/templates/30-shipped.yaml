@@ -724,6 +724,7 @@ spec:
   existingVolumes: Forbidden
   externalIPs:
     allowed: []
+  namedIDRanges: Forbidden
   podSecurity:
     level: restricted
     version: v1.37

@@ -39,6 +39,8 @@ func run(command string, args []string) error {
 		return id()
 	case command == "cat" && len(args) == 1:
 		return cat(args[0])
+	case command == "touch" && len(args) == 1:
+		return touch(args[0])
 	case command == "serve" && len(args) == 1:
 		return serve(args[0])
 	case command == "get" && len(args) == 1:
@@ -46,7 +48,7 @@ func run(command string, args []string) error {
 	case command == "nest" && len(args) > 1:
 		return nest(args[0], args[1:])
 	}
-	return errors.New("usage: probe [id | cat FILE | serve PORT | get URL | nest FIRST-ID COMMAND...]")
+	return errors.New("usage: probe [id | cat FILE | touch FILE | serve PORT | get URL | nest FIRST-ID COMMAND...]")
 }
 
 // nest runs a command of the probe in a new user namespace, with 65536 IDs from the first.
@@ -80,6 +82,21 @@ func cat(path string) error {
 		return err
 	}
 	_, err = os.Stdout.Write(content)
+	return err
+}
+
+// touch opens a file that only its owner may, creating it if need be, and prints that owner.
+func touch(path string) error {
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE, 0o600)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	var info syscall.Stat_t
+	if err := syscall.Fstat(int(file.Fd()), &info); err != nil {
+		return err
+	}
+	_, err = fmt.Println(info.Uid)
 	return err
 }
 

@@ -19,23 +19,25 @@ const emptyConfig = "apiVersion: " + userns.ConfigAPIVersion + "\nkind: " + user
 
 // settings are the fields of a KubeletConfiguration that are ever changed.
 type settings struct {
-	MaxPods        int64 `json:"maxPods,omitzero"`
+	MaxPods        int64  `json:"maxPods,omitzero"`
+	Endpoint       string `json:"containerRuntimeEndpoint,omitzero"`
 	UserNamespaces struct {
 		IDsPerPod int64 `json:"idsPerPod"`
 	} `json:"userNamespaces,omitzero"`
 }
 
 // mentions reports whether a file sets, or resets with a null, what is to change.
-func mentions(content []byte, change Request) bool {
+func mentions(content []byte, change settingsChange) bool {
 	var fields map[string]any
 	_ = yaml.Unmarshal(content, &fields) // it has been read before
 	_, pods := fields[userns.MaxPodsField]
 	_, ids := fields["userNamespaces"]
-	return pods && change.MaxPods != 0 || ids && change.IDsPerPod != 0
+	_, endpoint := fields[userns.EndpointField]
+	return endpoint && change.endpoint != "" || pods && change.MaxPods != 0 || ids && change.IDsPerPod != 0
 }
 
 // editConfig changes the settings that are not zero. JSON stays JSON, and YAML keeps its order and comments.
-func editConfig(content []byte, change Request) ([]byte, error) {
+func editConfig(content []byte, change settingsChange) ([]byte, error) {
 	if len(content) == 0 {
 		content = []byte(emptyConfig)
 	}
@@ -64,8 +66,8 @@ func editConfig(content []byte, change Request) ([]byte, error) {
 }
 
 // patched returns, as JSON, what kubelet should read afterwards.
-func patched(text []byte, change Request) ([]byte, error) {
-	fields := settings{MaxPods: change.MaxPods}
+func patched(text []byte, change settingsChange) ([]byte, error) {
+	fields := settings{MaxPods: change.MaxPods, Endpoint: change.endpoint}
 	fields.UserNamespaces.IDsPerPod = change.IDsPerPod
 	patch, err := json.Marshal(fields)
 	if err == nil && !json.Valid(text) {
@@ -77,7 +79,7 @@ func patched(text []byte, change Request) ([]byte, error) {
 	return jsonpatch.MergePatch(text, patch)
 }
 
-func editYAML(text []byte, change Request) ([]byte, error) {
+func editYAML(text []byte, change settingsChange) ([]byte, error) {
 	var edited bytes.Buffer
 	decoder, encoder := yamlv3.NewDecoder(bytes.NewReader(text)), yamlv3.NewEncoder(&edited)
 	encoder.SetIndent(2)
@@ -91,8 +93,9 @@ func editYAML(text []byte, change Request) ([]byte, error) {
 			return nil, err
 		}
 		if first { // kubelet reads no other
-			setNumber(document.Content[0], change.MaxPods, userns.MaxPodsField)
-			setNumber(document.Content[0], change.IDsPerPod, "userNamespaces", "idsPerPod")
+			setField(document.Content[0], "!!int", strconv.FormatInt(change.MaxPods, 10), userns.MaxPodsField)
+			setField(document.Content[0], "!!int", strconv.FormatInt(change.IDsPerPod, 10), "userNamespaces", "idsPerPod")
+			setField(document.Content[0], "!!str", change.endpoint, userns.EndpointField)
 		}
 		if err := encoder.Encode(&document); err != nil {
 			return nil, err
@@ -100,24 +103,24 @@ func editYAML(text []byte, change Request) ([]byte, error) {
 	}
 }
 
-// setNumber sets the field at a path, and makes the mappings that lead to it.
-func setNumber(node *yamlv3.Node, value int64, keys ...string) {
+// setField sets the field at a path unless the value is zero, and makes the mappings that lead to it.
+func setField(node *yamlv3.Node, tag, value string, keys ...string) {
 	switch {
-	case value == 0:
+	case value == "0" || value == "":
 		return
 	case len(keys) == 0:
-		node.Kind, node.Tag, node.Style, node.Alias, node.Value = yamlv3.ScalarNode, "!!int", 0, nil, strconv.FormatInt(value, 10)
+		node.Kind, node.Tag, node.Style, node.Alias, node.Value = yamlv3.ScalarNode, tag, 0, nil, value
 		return
 	case node.Kind != yamlv3.MappingNode:
 		node.Kind, node.Tag, node.Style, node.Alias, node.Value = yamlv3.MappingNode, "!!map", 0, nil, ""
 	}
 	for at := len(node.Content) - 2; at >= 0; at -= 2 { // of two, the last counts
 		if node.Content[at].Value == keys[0] {
-			setNumber(node.Content[at+1], value, keys[1:]...)
+			setField(node.Content[at+1], tag, value, keys[1:]...)
 			return
 		}
 	}
 	child := &yamlv3.Node{}
 	node.Content = append(node.Content, &yamlv3.Node{Kind: yamlv3.ScalarNode, Tag: "!!str", Value: keys[0]}, child)
-	setNumber(child, value, keys[1:]...)
+	setField(child, tag, value, keys[1:]...)
 }

@@ -22,7 +22,7 @@ func TestEditConfig(t *testing.T) {
 		"an alias is replaced": {"port: &n 9\nmaxPods: *n\n", "port: &n 9\nmaxPods: 50\n" + wide},
 		"an anchor is refused": {"maxPods: &n 9\nport: *n\n", ""},
 	} {
-		got, err := editConfig([]byte(test.before), Request{IDsPerPod: 131072, MaxPods: 50})
+		got, err := editConfig([]byte(test.before), settingsChange{Request: Request{IDsPerPod: 131072, MaxPods: 50}})
 		if diff := cmp.Diff(test.after, string(got)); diff != "" || (err != nil) != (test.after == "") {
 			t.Errorf("%s: error %v, -want +got:\n%s", name, err, diff)
 		}

@@ -46,15 +46,18 @@ type Plan struct {
 	Notes   []string `json:"notes,omitempty"`
 	Refusal *Refusal `json:"refusal,omitempty"`
 
-	// start is the node as it was found.
-	start state
+	// ProxyAction is set if some step installs or removes the ID proxy.
+	ProxyAction string `json:"idProxy,omitempty"`
+
+	// start is the node as it was found, and end as the steps leave it.
+	start, end state
 }
 
 // Step gives one file new content.
 type Step struct {
 	Path   string `json:"path"`
 	Change string `json:"change"`
-	// Content may be /etc/shadow's, and is never shown.
+	// Content may be /etc/shadow's, and is never shown. Nil removes the file.
 	Content []byte `json:"-"`
 }
 
@@ -91,14 +94,29 @@ func New(m machine.Machine, n *userns.Node, request Request) (*Plan, error) {
 	return p, nil
 }
 
+// WithProxy plans as New does, and then for the ID proxy.
+func WithProxy(m machine.Machine, n *userns.Node, request Request, proxy ProxyRequest) (*Plan, error) {
+	p, err := New(m, n, request)
+	if err = errors.Join(err, proxy.validate()); err != nil || p.Refusal != nil || proxy.Action == "" {
+		return p, err
+	}
+	j := &journey{state: p.end, steps: p.Steps}
+	if p.Refusal = p.planProxy(m, j, proxy); p.Refusal != nil {
+		p.Steps, p.Restart, p.Notes, p.ProxyAction = []Step{}, []string{}, nil, ""
+		return p, nil
+	}
+	p.Steps = j.steps
+	return p, nil
+}
+
 // search takes the first range that has a safe order. Failing that, it explains by the range that it liked best.
 func (p *Plan) search(want Request) *Refusal {
 	maxPodsAssumed := p.start.asked.MaxPods == 0 && p.start.Kubelet.Unconfigured()
 	var first *Refusal
 	for _, candidate := range candidates(&p.start.Node, want, maxPodsAssumed) {
-		steps, refusal := safeSteps(p.start, goal{want, candidate})
+		j, refusal := safeSteps(p.start, goal{want, candidate})
 		if refusal == nil {
-			p.Range, p.Steps = candidate, append(p.Steps, steps...)
+			p.Range, p.Steps, p.end = candidate, append(p.Steps, j.steps...), j.state
 			return nil
 		}
 		if first == nil {
@@ -129,7 +147,7 @@ var orders = [][]move{
 	{writeSmallestSettings, hideUser, writeRanges, addUser, writeSettings},
 }
 
-func safeSteps(start state, g goal) ([]Step, *Refusal) {
+func safeSteps(start state, g goal) (*journey, *Refusal) {
 	for _, order := range orders {
 		j := journey{state: start, starts: !userns.Check(&start.Node).StopsKubelet()}
 		for _, move := range order {
@@ -142,7 +160,7 @@ func safeSteps(start state, g goal) ([]Step, *Refusal) {
 			return nil, refusal
 		}
 		if !j.unsafe {
-			return j.steps, nil
+			return &j, nil
 		}
 	}
 	refusal := refusef(drain, "the range can't change in an order that lets kubelet start after every step")

@@ -70,7 +70,7 @@ func Script(m machine.Machine, like *userns.Node, request Request) (*Plan, strin
 	if p.IDsPerPod != v1alpha1.DefaultIDsPerPod {
 		s.Write.IDsPerPod = p.IDsPerPod
 	}
-	s.Config = settingsFile(k, s.Write).File
+	s.Config = settingsFile(k, settingsChange{Request: s.Write}).File
 	if s.Sources = flagFiles; len(k.Files) > 0 {
 		s.Sources = append([]string{k.Files[0].Path}, flagFiles...)
 	}

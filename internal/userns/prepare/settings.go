@@ -41,6 +41,23 @@ func (j *journey) set(want Request) error {
 	if change == (Request{}) {
 		return nil
 	}
+	return j.writeConfig(settingsChange{Request: change})
+}
+
+// settingsChange holds the settings to write. What is zero stays as it is.
+type settingsChange struct {
+	Request
+	endpoint string
+}
+
+func (c settingsChange) String() string {
+	if c.endpoint != "" {
+		return userns.EndpointField + " to " + c.endpoint
+	}
+	return c.Request.String()
+}
+
+func (j *journey) writeConfig(change settingsChange) error {
 	k := &j.Kubelet
 	file := settingsFile(*k, change)
 	content, err := editConfig(file.Content, change)
@@ -67,7 +84,7 @@ func (j *journey) set(want Request) error {
 
 // settingsFile prefers a drop-in of our own, which outlives an installer's rewriting the main file. A later one that
 // has a say in the settings would override it, and is edited instead.
-func settingsFile(k userns.Kubelet, change Request) userns.ConfigFile {
+func settingsFile(k userns.Kubelet, change settingsChange) userns.ConfigFile {
 	switch {
 	case k.ConfigDir != "":
 	case len(k.Files) > 0:
