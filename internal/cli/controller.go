@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"os"
+	"runtime/debug"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -23,6 +25,9 @@ func newControllerCommand(a *app) *cobra.Command {
 			config, err := a.restConfig()
 			if err != nil {
 				return err
+			}
+			if os.Getenv("GOGC") == "" {
+				debug.SetGCPercent(40) // its heap is nearly all caches, and it has CPU to spare
 			}
 			return controller.Run(command.Context(), config, options)
 		},

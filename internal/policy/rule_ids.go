@@ -42,14 +42,15 @@ func enoughIDs() admissionv1.Validation {
 
 // contextsOf lists the security contexts of some containers.
 func contextsOf(containers string) string {
-	return containers + ".filter(c, has(c.securityContext)).map(c, c.securityContext)"
+	return containers + ".map(c, has(c.securityContext), c.securityContext)"
 }
 
 var everyContext = "(" + contextsOf("([variables.spec] + variables.containers)") + ")"
 
 func idsInRange(contexts string) admissionv1.Validation {
-	highest := contexts + `.map(c, ([c.?runAsUser.orValue(0), c.?runAsGroup.orValue(0), c.?fsGroup.orValue(0)] + c.?supplementalGroups.orValue([])).max())`
-	holds := "(!variables.ownUsers || " + highest + ".all(id, id < variables.sureIDs))"
+	holds := "(" + contexts + `.all(c, (!has(c.runAsUser) || c.runAsUser < variables.sureIDs) && (!has(c.runAsGroup) || c.runAsGroup < variables.sureIDs) &&
+		(!has(c.fsGroup) || c.fsGroup < variables.sureIDs) && (!has(c.supplementalGroups) || c.supplementalGroups.all(id, id < variables.sureIDs))) ||
+		!variables.ownUsers)`
 	beyond := contexts + `.map(c,
 			(c.?runAsUser.orValue(0) < variables.sureIDs ? '' : 'runAsUser ' + string(c.runAsUser) + ', ') +
 			(c.?runAsGroup.orValue(0) < variables.sureIDs ? '' : 'runAsGroup ' + string(c.runAsGroup) + ', ') +

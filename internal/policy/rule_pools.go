@@ -17,7 +17,7 @@ import (
 const requiredTerms = `variables.spec.?affinity.?nodeAffinity.?requiredDuringSchedulingIgnoredDuringExecution.?nodeSelectorTerms`
 
 var poolVariables = []admissionv1.Variable{
-	variable("pools", items(granted(grant.PoolSelectorsKey), ";")+`.map(pool, pool.split(','))`),
+	variable("pools", granted(grant.PoolSelectorsKey)+`.split(';').map(pool, pool != '', pool.split(','))`),
 	variable("nodeSelector", `variables.spec.?nodeSelector.orValue({})`),
 	variable("selected", `variables.nodeSelector.map(key, string(key) + '=' + variables.nodeSelector[key])`),
 	variable("terms", requiredTerms+`.orValue([]).map(term, term.?matchExpressions.orValue([]))`),

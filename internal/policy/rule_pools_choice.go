@@ -12,7 +12,7 @@ import (
 // Works out which pools a pod can land in. Each of these lists holds positions in variables.pools.
 
 var poolChoiceVariables = []admissionv1.Variable{
-	variable("poolIDs", items(granted(grant.PoolIDsKey), ";")+`.map(ids, int(ids))`),
+	variable("poolIDs", granted(grant.PoolIDsKey)+`.split(';').map(ids, ids != '', int(ids))`),
 	// The pools that the nodeSelector does not contradict, say by its zone.
 	variable("fitting", `variables.pools.transformList(i, pool, variables.nodeSelector.size() == 0 ||
 		pool.all(label, label in variables.selected || !(label.split('=')[0] in variables.nodeSelector)), i)`),

@@ -92,6 +92,7 @@ func TestReadinessFollowsTheCaches(t *testing.T) {
 	c.bulkhead(t, "install")
 	address := freeAddress(t)
 	c.startController(t, "--health-bind-address", address)
+	c.withExamples(t)
 	answers := func(path, want string) { eventually(t, func() error { return says(fetch(address, path), want) }) }
 	answers("/readyz?verbose", "[+]caches ok")
 	must(t, c.Manage(t.Context(), "stop", "kube-apiserver", "--kill").Err)

@@ -141,7 +141,7 @@ func (w *soakWorker) work(ctx context.Context) {
 		case choice < 75 && len(w.pods[name]) > 0:
 			_ = admin.Delete(ctx, &corev1.Pod{ObjectMeta: named(name, w.pods[name][0])})
 			w.pods[name] = w.pods[name][1:]
-		case choice < 77:
+		case choice == 75:
 			delete(w.pods, name)
 			for err := errors.ErrUnsupported; err != nil && ctx.Err() == nil; time.Sleep(100 * time.Millisecond) {
 				err = client.IgnoreNotFound(w.admins[w.random.IntN(2)].Delete(ctx, namespace(name)))
