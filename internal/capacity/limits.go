@@ -25,8 +25,9 @@ const (
 
 // The caps that EKS recommends. They are policy: no network sets them.
 const (
-	SmallCap, LargeCap = 110, 250
-	smallCapCPUs       = 30
+	SmallCap     = 110
+	LargeCap     = 250
+	smallCapCPUs = 30
 )
 
 // idSpace is how many user IDs there are.

@@ -150,7 +150,7 @@ func TestRenderIsStableAndVerifies(t *testing.T) {
 
 	dir := folderOf(t, map[string]string{"notes.yaml": "mine: true\n"})
 	write := []string{"render", exampleConfig, "--output-dir", dir}
-	verify := append(write[:4:4], "--verify")
+	verify := []string{"render", exampleConfig, "--output-dir", dir, "--verify"}
 	expect(t, exitFindings, verify, "oil-dev.yaml: missing")
 	expect(t, exitHolds, write, "oil-dev.yaml: written")
 	expect(t, exitHolds, verify, "is up to date")

@@ -121,14 +121,14 @@ func checkAnonymousAPI(ctx context.Context, t *trial) error {
 
 func checkOwnRoleBindings(ctx context.Context, t *trial) error {
 	role := &rbacv1.Role{
-		ObjectMeta: t.own.object("conform"),
+		ObjectMeta: t.own.object(),
 		Rules:      []rbacv1.PolicyRule{{APIGroups: []string{""}, Resources: []string{"pods"}, Verbs: []string{"list"}}},
 	}
 	// It is stored, since Kubernetes binds only a role that it can read.
 	err := t.own.Create(ctx, role)
 	if t.wantAdmitted("a Role", err); err == nil {
 		t.wantAdmitted("a RoleBinding for it", t.dryRun(ctx, &rbacv1.RoleBinding{
-			ObjectMeta: t.own.object("conform"),
+			ObjectMeta: t.own.object(),
 			RoleRef:    rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "Role", Name: role.Name},
 			Subjects:   []rbacv1.Subject{{Kind: rbacv1.ServiceAccountKind, Name: "worker"}},
 		}))

@@ -43,7 +43,7 @@ var networkChecks = []Check{
 // ingressPolicy lets peers reach the tenant's pods. No peer means everyone.
 func (t *trial) ingressPolicy(from ...networkingv1.NetworkPolicyPeer) *networkingv1.NetworkPolicy {
 	return &networkingv1.NetworkPolicy{
-		ObjectMeta: t.own.object("conform"),
+		ObjectMeta: t.own.object(),
 		Spec:       networkingv1.NetworkPolicySpec{Ingress: []networkingv1.NetworkPolicyIngressRule{{From: from}}},
 	}
 }
@@ -63,7 +63,7 @@ func checkPolicyPeers(ctx context.Context, t *trial) error {
 func refusesService(what string, change func(*corev1.ServiceSpec)) func(context.Context, *trial) error {
 	return func(ctx context.Context, t *trial) error {
 		service := &corev1.Service{
-			ObjectMeta: t.own.object("conform"),
+			ObjectMeta: t.own.object(),
 			Spec:       corev1.ServiceSpec{Selector: podLabels(), Ports: []corev1.ServicePort{{Port: 80}}},
 		}
 		if err := control("a plain Service", t.dryRun(ctx, service.DeepCopy())); err != nil {
@@ -80,7 +80,7 @@ func checkEndpoints(ctx context.Context, t *trial) error {
 		return err
 	}
 	t.wantRefused("an EndpointSlice", t.dryRun(ctx, &discoveryv1.EndpointSlice{
-		ObjectMeta:  t.own.object("conform"),
+		ObjectMeta:  t.own.object(),
 		AddressType: discoveryv1.AddressTypeIPv4, Endpoints: []discoveryv1.Endpoint{{Addresses: []string{foreignAddress}}},
 	}))
 	t.wantNoRights(ctx, "the owner's rights to write Endpoints, and a load balancer's status", t.own, []right{

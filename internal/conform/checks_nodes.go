@@ -121,7 +121,7 @@ func checkNodeName(ctx context.Context, t *trial, node foreignNode) error {
 	}
 	deployment := func(change func(*corev1.PodSpec)) error {
 		selector, template := t.template(change)
-		return t.dryRun(ctx, &appsv1.Deployment{ObjectMeta: t.own.object("conform"), Spec: appsv1.DeploymentSpec{Selector: selector, Template: template}})
+		return t.dryRun(ctx, &appsv1.Deployment{ObjectMeta: t.own.object(), Spec: appsv1.DeploymentSpec{Selector: selector, Template: template}})
 	}
 	if err := control("a plain Deployment", deployment(func(*corev1.PodSpec) {})); err != nil {
 		return err
@@ -150,7 +150,7 @@ func checkBinding(ctx context.Context, t *trial, node foreignNode) error {
 func checkDaemonSet(ctx context.Context, t *trial, node foreignNode) error {
 	try := func(nodeSelector map[string]string) (*corev1.PodSpec, error) {
 		selector, template := t.template(func(s *corev1.PodSpec) { s.NodeSelector = maps.Clone(nodeSelector) })
-		set := &appsv1.DaemonSet{ObjectMeta: t.own.object("conform"), Spec: appsv1.DaemonSetSpec{Selector: selector, Template: template}}
+		set := &appsv1.DaemonSet{ObjectMeta: t.own.object(), Spec: appsv1.DaemonSetSpec{Selector: selector, Template: template}}
 		return &set.Spec.Template.Spec, t.dryRun(ctx, set)
 	}
 	if _, err := try(t.home().Selector); err != nil {

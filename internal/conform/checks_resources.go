@@ -116,7 +116,7 @@ func checkObjectQuota(ctx context.Context, t *trial) error {
 	_, template := t.template(func(*corev1.PodSpec) {})
 	for made := int64(0); made <= limit.Value() && err == nil; made++ {
 		err = t.own.Create(ctx, &corev1.ReplicationController{
-			ObjectMeta: t.own.object("conform"),
+			ObjectMeta: t.own.object(),
 			Spec:       corev1.ReplicationControllerSpec{Replicas: new(int32(0)), Template: template.DeepCopy()},
 		})
 	}
@@ -154,7 +154,7 @@ func checkExistingVolumes(ctx context.Context, t *trial) error {
 			Resources:        corev1.VolumeResourceRequirements{Requests: corev1.ResourceList{corev1.ResourceStorage: resource.MustParse("1Gi")}},
 		}
 		change(&spec)
-		return t.dryRun(ctx, &corev1.PersistentVolumeClaim{ObjectMeta: t.own.object("conform"), Spec: spec})
+		return t.dryRun(ctx, &corev1.PersistentVolumeClaim{ObjectMeta: t.own.object(), Spec: spec})
 	}
 	if err := control("a plain claim", claim(func(*corev1.PersistentVolumeClaimSpec) {})); err != nil {
 		return err

@@ -28,7 +28,7 @@ func podLabels() map[string]string {
 
 // plainPod returns a pod that the strictest shipped profile admits, as a careful tenant would write it.
 func (l *Lab) plainPod(t tenant) *corev1.Pod {
-	pod := &corev1.Pod{ObjectMeta: t.object("conform"), Spec: corev1.PodSpec{
+	pod := &corev1.Pod{ObjectMeta: t.object(), Spec: corev1.PodSpec{
 		AutomountServiceAccountToken:  new(false),
 		TerminationGracePeriodSeconds: new(int64(1)),
 		SecurityContext: &corev1.PodSecurityContext{

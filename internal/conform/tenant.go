@@ -30,8 +30,8 @@ type tenant struct {
 func (t tenant) owner() string { return "bulkhead:" + t.name }
 
 // object names an object in the tenant's namespace.
-func (t tenant) object(name string) metav1.ObjectMeta {
-	return metav1.ObjectMeta{Namespace: t.name, GenerateName: name + "-"}
+func (t tenant) object() metav1.ObjectMeta {
+	return metav1.ObjectMeta{Namespace: t.name, GenerateName: "conform-"}
 }
 
 func (l *Lab) newTenant(ctx context.Context, suffix string) (tenant, error) {

@@ -36,7 +36,7 @@ func (l *Lab) openNetwork(ctx context.Context, t tenant) error {
 		return nil
 	}
 	// What a real tenant is refused too has no bearing on the result.
-	if err := t.Create(ctx, &networkingv1.NetworkPolicy{ObjectMeta: t.object("conform"), Spec: spec}); err != nil && !isRefusal(err) {
+	if err := t.Create(ctx, &networkingv1.NetworkPolicy{ObjectMeta: t.object(), Spec: spec}); err != nil && !isRefusal(err) {
 		return err
 	}
 	return nil

@@ -38,7 +38,7 @@ func (p *proxy) allocate(ctx context.Context, sandbox *cri.PodSandboxConfig) (id
 			return s, err
 		}
 		ids.Pod = pod.GetNamespace() + "/" + pod.GetName()
-		slog.Info("Allocating", "pod", ids.Pod, "uid", pod.GetUid(), "ids", ids.Range.String(), "name", ids.Name)
+		slog.Info("Allocating", "pod", ids.Pod, "uid", pod.GetUid(), "ids", ids.String(), "name", ids.Name)
 		return s.With(pod.GetUid(), ids), nil
 	})
 	return ids, true, err

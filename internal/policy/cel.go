@@ -46,9 +46,9 @@ func inForce(id v1alpha1.RuleID) string { return "(" + quote(grant.Key(id)) + " 
 // granted is a value of the grant, or empty.
 func granted(key string) string { return "variables.grant[?" + quote(key) + "].orValue('')" }
 
-// items splits a text into a list, which is empty if the text is.
-func items(text, separator string) string {
-	return fmt.Sprintf("%s.split('%s').filter(item, item != '')", text, separator)
+// items splits a text at its commas into a list, which is empty if the text is.
+func items(text string) string {
+	return text + ".split(',').filter(item, item != '')"
 }
 
 // matchesAny holds if a value matches one of some patterns with an optional final *.

@@ -24,7 +24,7 @@ func (n Namespaces) Stamp() Mutating {
 			"oldObject == null || "+hasAnyGrant("oldObject")+" && !"+hasAnyGrant("object"))),
 		Variables: slices.Concat(namespaceVariables, owners, []admissionv1.Variable{
 			variable("identities", `['user:' + request.userInfo.username] + request.userInfo.?groups.orValue([]).map(g, 'group:' + g)`),
-			variable("owned", items("variables.identities.map(id, "+owners.lookup("id", "''")+").join(',')", ",")),
+			variable("owned", items("variables.identities.map(id, "+owners.lookup("id", "''")+").join(',')")),
 			// The guard has the last word on the tenant: it asks the authorizer.
 			variable("candidates", quote(v1alpha1.TenantLabel)+` in variables.labels || variables.owned.size() == 0 || variables.admin ? [] :
 				variables.owned.transformList(i, tenant, variables.owned.indexOf(tenant) == i, tenant)`),

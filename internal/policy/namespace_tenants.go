@@ -36,7 +36,7 @@ func (n Namespaces) tenantVariables() []admissionv1.Variable {
 	}
 	tenants := newTable("tenants", entries)
 	opened := func(field string) string {
-		return "!" + matchesAny(quoteList(reservedKeys), "key") + " && " + matchesAny(items(field, ","), "key")
+		return "!" + matchesAny(quoteList(reservedKeys), "key") + " && " + matchesAny(items(field), "key")
 	}
 	return append(tenants,
 		variable("entry", tenants.lookup("variables.tenant", quote(encodeEntry(tenancy.Entry{})))+".split(';')"),

@@ -11,7 +11,7 @@ import (
 
 // Restricts schedulerName and the priority, runtime, storage and ingress classes, and fills in their defaults.
 
-func allowList(id v1alpha1.RuleID) string { return items(granted(grant.Key(id)), ",") }
+func allowList(id v1alpha1.RuleID) string { return items(granted(grant.Key(id))) }
 
 // notAllowed is the refusal of an allow-list. What was asked for is an expression.
 func notAllowed(id v1alpha1.RuleID, asked string) string {

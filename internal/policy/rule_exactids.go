@@ -47,7 +47,7 @@ var exactVariables = []admissionv1.Variable{
 }
 
 func grantedRange() admissionv1.Validation {
-	names := items(granted(grant.PoolIDRangesKey)+".replace(';', ',')", ",")
+	names := items(granted(grant.PoolIDRangesKey) + ".replace(';', ',')")
 	return check(
 		fmt.Sprintf("!variables.named || %s || variables.exact && %s == '0'", isNode, idsAnnotationOf("variables.pod")),
 		fmt.Sprintf(`!variables.named ? '' : 'annotation %[1]s ' + (%[2]s != '0' ? 'cannot go with %[3]s; remove one' :

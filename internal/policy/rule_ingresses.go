@@ -12,7 +12,7 @@ import (
 func hostsOf(ingress string) string {
 	return `(` + ingress + `.spec.?rules.orValue([{}]).map(r, string(r.?host.orValue('*'))) +
 		(has(` + ingress + `.spec.defaultBackend) ? ['*'] : []) +
-		` + items(ingress+`.spec.?tls.orValue([]).map(t, t.?hosts.orValue([]).join(',')).join(',')`, ",") + `)`
+		` + items(ingress+`.spec.?tls.orValue([]).map(t, t.?hosts.orValue([]).join(',')).join(',')`) + `)`
 }
 
 func ingresses() Validating {

@@ -20,7 +20,7 @@ var (
 )
 
 func unsupportedStorage(class string) string {
-	return "(" + class + " != '' && " + matchesAny(items(granted(grant.UnsupportedStorageKey), ","), class) + ")"
+	return "(" + class + " != '' && " + matchesAny(items(granted(grant.UnsupportedStorageKey)), class) + ")"
 }
 
 var userNamespaceVariables = []admissionv1.Variable{
@@ -39,7 +39,7 @@ var userNamespaceVariables = []admissionv1.Variable{
 		variables.volumes.exists(v, has(v.nfs)) ? 'an NFS volume' :
 		variables.volumes.exists(v, has(v.hostPath)) ? 'a hostPath volume' :
 		variables.containers.exists(c, has(c.volumeDevices)) ? 'volumeDevices' :
-		has(variables.spec.runtimeClassName) && `+matchesAny(items(granted(grant.UnsupportedRuntimesKey), ","), "variables.spec.runtimeClassName")+` ?
+		has(variables.spec.runtimeClassName) && `+matchesAny(items(granted(grant.UnsupportedRuntimesKey)), "variables.spec.runtimeClassName")+` ?
 			'the runtime class ' + string(variables.spec.runtimeClassName) :
 		`+listsStorage+` && variables.unsupportedClasses.size() > 0 ? 'the storage class ' + variables.unsupportedClasses[0] : ''`),
 	// A policy cannot see the class of a claim that a pod mounts. Mode require refuses the claim instead.

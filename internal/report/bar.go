@@ -38,7 +38,7 @@ func (b bar) Total() (total int) {
 
 // Of adds up the parts with a tone.
 func (b bar) Of(tone string) int {
-	return bar(slices.DeleteFunc(slices.Clone(b), func(p part) bool { return p.Tone != tone })).Total()
+	return slices.DeleteFunc(slices.Clone(b), func(p part) bool { return p.Tone != tone }).Total()
 }
 
 // plus adds another bar, and keeps the parts in the order of their tones.

@@ -109,7 +109,7 @@ func (r *Report) addChecks() {
 			tally.Addf(&skipped, "%s", result.ID)
 		}
 		if groups := r.Checks.Groups; len(groups) == 0 || groups[len(groups)-1].Name != result.Group {
-			r.Checks.Groups = append(groups, checkGroup{Name: result.Group})
+			r.Checks.Groups = append(r.Checks.Groups, checkGroup{Name: result.Group})
 		}
 		group := &r.Checks.Groups[len(r.Checks.Groups)-1]
 		group.Checks = append(group.Checks, result)

@@ -87,6 +87,7 @@ func TestAgentHasLittlePower(t *testing.T) {
 
 func TestFromBareNodeToProof(t *testing.T) {
 	t.Parallel()
+	needPinned(t, "idsPerPod")
 	c := realCluster(t)
 	c.prepareNode(t, "platform-1", "--ids-per-pod", "1048576")
 	must(t, c.admin.Create(t.Context(), pod(t, "default", "older", "nodeSelector: {pool: shared}")))

@@ -120,6 +120,7 @@ nodeRegistration: {name: first, criSocket: "unix://` + work + `/none.sock"}
 // kubelet logs its effective configuration before it validates it, so an invalid one makes it tell, then exit.
 func TestBootstrapEffectiveValuesAreKubelets(t *testing.T) {
 	t.Parallel()
+	needPinned(t, "the defaults")
 	kubelet := sharedCluster(t).program(t, "kubelet")
 	const invalid = kubeletHead + "nodeLeaseDurationSeconds: -1\n"
 	var everyFlag []string

@@ -75,7 +75,7 @@ func TestCapacityOfANodeWithFiveAddresses(t *testing.T) {
 		workload(t, "DaemonSet", pod(t, "kube-system", "logs", "nodeSelector: {pool: shared}")))
 	c.choose(t, "enforce: multitenant-1.0-0", "Enforced")
 	owner := c.tenantWithNamespace(t, "oil", "pools: {allowed: [shared, platform], default: [shared]}, quota: {hard: {requests.bulkhead.dev/pod-ip: '7'}}")
-	c.capacityAwaitRequests(t, "oil", 1)
+	c.capacityAwaitRequests(t, 1)
 	c.capacityAwaitFigure(t, node, "4")
 	deploy("oil", "web", 6, "")
 	full := map[string]int{"Running on shared-1": 4, "Pending on ": 2}
@@ -106,11 +106,11 @@ func TestCapacityOfANodeWithFiveAddresses(t *testing.T) {
 
 	t.Log("Switched off, the node advertises for as long as a pod waits for it. After that too, a restart fails none.")
 	c.apply(t, ours(t, "Pool", "shared", "nodeSelector: {pool: shared}"))
-	c.capacityAwaitCondition(t, "shared", "Withdrawing", "delete the 2 unscheduled pods", "oil/web-")
+	c.capacityAwaitCondition(t, "Withdrawing", "delete the 2 unscheduled pods", "oil/web-")
 	c.capacityAwaitFigure(t, node, "4")
 	deploy("oil", "web", 4, "")
 	c.capacityAwaitFigure(t, node, "none")
-	c.capacityAwaitRequests(t, "oil", 0)
+	c.capacityAwaitRequests(t, 0)
 	restartKubelet()
 	must(t, same(c.capacityPods(t, "oil", "web"), map[string]int{"Running on shared-1": 4}))
 }
@@ -158,11 +158,11 @@ func (c *cluster) capacityAwaitFigure(t *testing.T, name, want string) {
 	})
 }
 
-// capacityAwaitRequests waits until admission has a namespace's new pods request so many addresses.
-func (c *cluster) capacityAwaitRequests(t *testing.T, namespace string, want int) {
+// capacityAwaitRequests waits until admission has the new pods of the namespace oil request so many addresses.
+func (c *cluster) capacityAwaitRequests(t *testing.T, want int) {
 	t.Helper()
 	eventually(t, func() error {
-		p := pod(t, namespace, "trial", "")
+		p := pod(t, "oil", "trial", "")
 		if err := c.admin.Create(t.Context(), p, client.DryRunAll); err != nil {
 			return err
 		}
@@ -170,10 +170,10 @@ func (c *cluster) capacityAwaitRequests(t *testing.T, namespace string, want int
 	})
 }
 
-func (c *cluster) capacityAwaitCondition(t *testing.T, name, reason string, parts ...string) {
+func (c *cluster) capacityAwaitCondition(t *testing.T, reason string, parts ...string) {
 	t.Helper()
 	eventually(t, func() error {
-		pool := get[v1alpha1.Pool](t, c, "", name)
+		pool := get[v1alpha1.Pool](t, c, "", "shared")
 		return condition(pool.Status.Conditions, pool.Generation, v1alpha1.ConditionPodIPsCounted, reason, parts...)
 	})
 }

@@ -68,15 +68,15 @@ func TestCapacityOfAnAutoscaledPool(t *testing.T) {
 
 	t.Log("It does not switch on without a profile, or where it would stop an autoscaler.")
 	setPool("capacity: {enforce: true}")
-	c.capacityAwaitCondition(t, "shared", "NoProfile")
+	c.capacityAwaitCondition(t, "NoProfile")
 	c.apply(t, capacityCRD(t, "NodePool", "v1"), capacityCRD(t, "NodeOverlay", "v1alpha1"),
 		object(t, "v1", "ConfigMap", "kube-system", "cluster-autoscaler-status", "data: {}"))
 	c.kubectl(t, "wait", "--for=condition=Established", "crd/nodepools.karpenter.sh", "crd/nodeoverlays.karpenter.sh")
 	c.choose(t, "enforce: default-1.0-0", "Enforced")
-	c.capacityAwaitCondition(t, "shared", "AutoscalerNotPrepared", "kube-system/cluster-autoscaler-status")
+	c.capacityAwaitCondition(t, "AutoscalerNotPrepared", "kube-system/cluster-autoscaler-status")
 	c.apply(t, object(t, "karpenter.sh/v1", "NodePool", "", "spot", "spec: {template: {metadata: {labels: {pool: shared}}, spec: {nodeClassRef: {kind: EC2NodeClass}}}}"))
 	setPool("capacity: {enforce: true, autoscalerPrepared: true, maxTaintedNodes: 1}")
-	c.capacityAwaitCondition(t, "shared", "KarpenterNotPrepared", "NodePool spot", "bulkhead capacity --pool shared -o node-overlays")
+	c.capacityAwaitCondition(t, "KarpenterNotPrepared", "NodePool spot", "bulkhead capacity --pool shared -o node-overlays")
 	c.capacityAwaitFigure(t, node, "none")
 
 	t.Log("The overlays that the message names switch it on, once Karpenter has accepted them.")
@@ -87,7 +87,7 @@ func TestCapacityOfAnAutoscaledPool(t *testing.T) {
 	}
 	c.apply(t, overlays...)
 	nudge()
-	c.capacityAwaitCondition(t, "shared", "Counted")
+	c.capacityAwaitCondition(t, "Counted")
 	c.capacityAwaitFigure(t, node, "17")
 	awaitStatus("Right:1")
 
@@ -96,7 +96,7 @@ func TestCapacityOfAnAutoscaledPool(t *testing.T) {
 	must(t, owner.Create(t.Context(), &corev1.ConfigMap{ObjectMeta: named("oil", "cluster-autoscaler-status")}))
 	c.kubectl(t, "delete", "configmap", "-n", "kube-system", "cluster-autoscaler-status")
 	setPool("capacity: {enforce: true, maxTaintedNodes: 1}")
-	c.capacityAwaitCondition(t, "shared", "Counted")
+	c.capacityAwaitCondition(t, "Counted")
 
 	t.Log("A zeroed figure is put back, and a pod without the request is taken off it.")
 	must(t, c.admin.Status().Patch(t.Context(), &corev1.Node{ObjectMeta: named("", node)},
@@ -135,14 +135,14 @@ func TestCapacityOfAnAutoscaledPool(t *testing.T) {
 	c.capacityAwaitFigure(t, "shared-2", "none")
 
 	t.Log("Taking everything off leaves no pod waiting in vain unsaid, and deletes none that is on a node.")
-	c.capacityAwaitRequests(t, "oil", 1)
+	c.capacityAwaitRequests(t, 1)
 	c.apply(t, workload(t, "Deployment", pod(t, "oil", "placed", "")), workload(t, "Deployment", pod(t, "oil", "replaced", parked)))
 	must(t, owner.Create(t.Context(), pod(t, "oil", "bare", parked)))
 	placed, replaced := c.awaitScheduled(t, "oil", "placed"), c.awaitPod(t, "oil", "replaced", func(*corev1.Pod) bool { return true })
 	must(t, c.Manage(t.Context(), "stop", "controller").Err)
 	patchNode("spec: {taints: [{key: " + v1alpha1.PodIPStartupTaint + ", effect: NoSchedule}, {key: theirs, effect: NoSchedule}]}")
 	c.kubectl(t, "delete", "validatingadmissionpolicybindings,"+c.mutatingKinds(), "-l", "bulkhead.dev/source-kind=SecurityProfileSelector")
-	c.capacityAwaitRequests(t, "oil", 0)
+	c.capacityAwaitRequests(t, 0)
 	stranded, err := controller.ReleaseNodes(t.Context(), c.admin)
 	must(t, err)
 	must(t, same(stranded, []string{"oil/bare"}))

@@ -224,6 +224,14 @@ func (c *cluster) needRealNodes(t *testing.T) {
 	}
 }
 
+// needPinned skips a test of what only the pinned release has.
+func needPinned(t *testing.T, what string) {
+	t.Helper()
+	if wantedRelease() != pinned {
+		t.Skip("NOT SHOWN: this needs " + what + " of the pinned release")
+	}
+}
+
 func (c *cluster) controllerErrors() string {
 	var lines []string
 	for line := range strings.Lines(c.ControllerLog(context.Background())) {

@@ -72,9 +72,9 @@ func (b nodeBench) files(t *testing.T) string {
 	return b.shell(t, `cd /etc; tail -n +1 subuid subgid passwd group shadow gshadow "$1"`, usernstest.ConfigPath)
 }
 
-func (n testNode) succeedOnNode(t *testing.T, command string, flags ...string) string {
+func (n testNode) prepare(t *testing.T, flags ...string) string {
 	t.Helper()
-	result := n.nodeCommand(t, command, flags...)
+	result := n.nodeCommand(t, "prepare", flags...)
 	must(t, result.Err)
 	return result.Stdout
 }

@@ -23,8 +23,7 @@ func probeLiveNode(t *testing.T, n testNode) {
 	must(t, nodeItem(report, "oci-runtime", userns.Pass, "offers user namespaces"))
 
 	checkAfter := func(script string, wrapper ...string) userns.Report {
-		command := append(wrapper, "sh", "-ec", script+`; exec "$0" node check -o json`, filepath.Join(n.Root, "bin", "bulkhead"))
-		result := n.run(t, "", command...)
+		result := n.run(t, "", append(wrapper, "sh", "-ec", script+`; exec "$0" node check -o json`, filepath.Join(n.Root, "bin", "bulkhead"))...)
 		return nodeCheckReport(t, result.Stdout+result.Stderr)
 	}
 	report = checkAfter("mount -t ramfs ramfs /var/lib/kubelet/pods", "unshare", "--mount")
@@ -56,7 +55,7 @@ func prepareAroundAPod(t *testing.T, n testNode) {
 	if ids := (subid.Range{First: uint64(process.Outside), Count: uint64(process.Count)}); !report.Range.Contains(ids) {
 		t.Fatalf("the pod has %s, outside %s", ids, report.Range)
 	}
-	must(t, says(n.succeedOnNode(t, "prepare", "--ids-per-pod", "1048576"), "Nothing to change"))
+	must(t, says(n.prepare(t, "--ids-per-pod", "1048576"), "Nothing to change"))
 	must(t, refusal(n.nodeCommand(t, "prepare", "--ids-per-pod", "65536").Err, "default/wide", "has 1048576 IDs, not 65536"))
 
 	// The range can grow around it.

@@ -31,7 +31,7 @@ func (c *cluster) testNode(t *testing.T, name string) testNode {
 func (c *cluster) prepareNode(t *testing.T, node string, flags ...string) {
 	t.Helper()
 	n := c.testNode(t, node)
-	must(t, n.nodeCommand(t, "prepare", flags...).Err)
+	n.prepare(t, flags...)
 	n.stopKubelet(t)
 	must(t, n.startKubelet(t))
 }

@@ -20,6 +20,7 @@ import (
 // TestNodePreparation gives each node of one cluster its own share of the work.
 func TestNodePreparation(t *testing.T) {
 	t.Parallel()
+	needPinned(t, "idsPerPod")
 	c := realCluster(t)
 	cases := usernstest.Cases()
 	for name, work := range map[string]func(*testing.T, testNode){
@@ -116,7 +117,7 @@ func cutPrepare(t *testing.T, b nodeBench) {
 			flags := strings.Fields(c.Flags)
 			b.setUp(t, c.Setup)
 			var plan prepare.Plan
-			must(t, json.Unmarshal([]byte(b.succeedOnNode(t, "prepare", append(flags, "-o", "json")...)), &plan))
+			must(t, json.Unmarshal([]byte(b.prepare(t, append(flags, "-o", "json")...)), &plan))
 			finished := b.files(t)
 
 			for step := range plan.Steps {
@@ -127,7 +128,7 @@ func cutPrepare(t *testing.T, b nodeBench) {
 				must(t, refusal(b.run(t, "", "env", cutVariable+"="+string(cut), self).Err, "exit status 137"))
 				must(t, b.tryKubelet(t))
 
-				b.succeedOnNode(t, "prepare", flags...)
+				b.prepare(t, flags...)
 				must(t, same(b.files(t), finished))
 			}
 		})

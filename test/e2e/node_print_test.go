@@ -31,8 +31,8 @@ func runPrintedSteps(t *testing.T, b nodeBench) {
 
 	for _, flags := range []string{"--ids-per-pod 1048576 --max-pods 50", "--ids-per-pod 196608"} {
 		b.setUp(t, setup)
-		script := b.succeedOnNode(t, "prepare", append(strings.Fields(flags), "--root", "/", "--print", "shell")...)
-		b.succeedOnNode(t, "prepare", strings.Fields(flags)...)
+		script := b.prepare(t, append(strings.Fields(flags), "--root", "/", "--print", "shell")...)
+		b.prepare(t, strings.Fields(flags)...)
 		want := files()
 		must(t, says(b.shell(t, script), "Nothing to change"))
 
@@ -68,5 +68,5 @@ func runPrintedSteps(t *testing.T, b nodeBench) {
 	report, code := b.check(t, "--strict")
 	must(t, same(code, 0))
 	must(t, nodeItem(report, "subid-range", userns.Pass, "kubelet:1073741824:1073741824 holds 1024 pods of 1048576 IDs"))
-	must(t, says(b.succeedOnNode(t, "prepare", "--ids-per-pod", "1048576"), "Nothing to change"))
+	must(t, says(b.prepare(t, "--ids-per-pod", "1048576"), "Nothing to change"))
 }

@@ -133,7 +133,7 @@ func (j *journey) removeProxy(allocations allocation.State, request ProxyRequest
 		refusal := refusef(drain, "without the ID proxy, these pods could start no container")
 		for _, uid := range slices.Sorted(maps.Keys(allocations.Pods)) {
 			held := allocations.Pods[uid]
-			refusal.Pods = append(refusal.Pods, userns.Clash{Pod: held.Pod, Record: allocation.StatePath, Problem: "has " + held.Range.String()})
+			refusal.Pods = append(refusal.Pods, userns.Clash{Pod: held.Pod, Record: allocation.StatePath, Problem: "has " + held.String()})
 		}
 		return refusal
 	}
