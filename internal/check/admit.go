@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apiserver/pkg/authentication/user"
 	"k8s.io/apiserver/pkg/authorization/authorizer"
+	psa "k8s.io/pod-security-admission/api"
 
 	"bulkhead.dev/bulkhead/api/v1alpha1"
 	"bulkhead.dev/bulkhead/internal/evaluate"
@@ -160,6 +161,15 @@ func describe(violation evaluate.Violation) (level Level, rule, message string) 
 func (a *admission) addPodSecurity(pod *corev1.Pod, written evaluate.Object) {
 	const rule = string(v1alpha1.RulePodSecurity)
 	levels := evaluate.PodSecurityLevels(a.in.Namespace)
+	for _, level := range []*psa.LevelVersion{&levels.Enforce, &levels.Warn} {
+		if a.Kubernetes == nil {
+			break
+		}
+		// A cluster goes by its own version of a standard that is newer than itself.
+		if own := psa.MajorMinorVersion(int(a.Kubernetes.Major()), int(a.Kubernetes.Minor())); own.Older(level.Version) {
+			level.Version = own
+		}
+	}
 	level, held := Error, levels.Enforce
 	result := a.evaluator.PodSecurity(held, pod)
 	if result.Allowed && levels.Warn != held {

@@ -58,7 +58,7 @@ A PATH is a file, a folder, or - for standard input. Without one, the config its
 	input.addTo(command)
 	command.Flags().BoolVar(&options.Admin, "admin", false, "Judge the objects as applied by an admin, not by a tenant")
 	command.Flags().BoolVar(&options.Mutations, "show-mutations", false, "Also show what admission changes")
-	command.Flags().StringVar(&kubernetes, "kubernetes", "", "The cluster's version, to say whether the profile supports it")
+	command.Flags().StringVar(&kubernetes, "kubernetes", "", "The cluster's version, for its Pod Security and to say whether the profile supports it")
 	command.Flags().BoolVar(&strict, "strict", false, "Count warnings, and what cannot be known offline, as findings")
 	return command
 }

@@ -67,6 +67,10 @@ func TestCheckNamesThePlaceTheRuleAndTheWayOut(t *testing.T) {
 	expect(t, exitFindings, checkAsGas(dir, "-o", "github"), "::error title=bulkhead pools,file=", "pod.yaml,line=5::")
 	expect(t, exitHolds, []string{"check", "--profile", "multitenant-1.0-0", dir})
 
+	root := folderOf(t, map[string]string{"pod.yaml": strings.Replace(gpuPod, "runAsNonRoot: true", "runAsUser: 0", 1)})
+	expect(t, exitHolds, []string{"check", "--profile", "multitenant-1.0-0", root})
+	expect(t, exitFindings, []string{"check", "--profile", "multitenant-1.0-0", "--kubernetes", "1.34", root}, "runAsUser=0")
+
 	var log struct {
 		Version string
 		Runs    []struct {

@@ -51,6 +51,7 @@ type env struct {
 	record       *record.Keeper
 	board        *board
 	ledger       *ledger
+	health       *watchHealth
 	matrix       profile.Matrix
 	webhook      webhook.Options
 	handover     time.Duration
@@ -97,6 +98,7 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 		record:    &record.Keeper{Client: live},
 		board:     &board{},
 		ledger:    newLedger(),
+		health:    health,
 		matrix:    options.Matrix,
 		webhook:   options.Webhook,
 		handover:  options.Handover,

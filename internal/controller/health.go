@@ -19,12 +19,15 @@ const (
 type watchHealth struct {
 	mutex   sync.Mutex
 	outages map[string]outage
+	// recovered is when a watch that had failed last came back.
+	recovered time.Time
 }
 
 type outage struct {
 	began time.Time
 	// failed is when the last attempt did, and zero while one is under way.
 	failed time.Time
+	retry  bool
 }
 
 type roundTripper func(*http.Request) (*http.Response, error)
@@ -49,10 +52,11 @@ func (h *watchHealth) observe(next http.RoundTripper) http.RoundTripper {
 func (h *watchHealth) attempt(key string, now time.Time) {
 	h.mutex.Lock()
 	defer h.mutex.Unlock()
+	next := outage{began: now}
 	if earlier, ongoing := h.outages[key]; ongoing && !earlier.abandoned(now) {
-		now = earlier.began
+		next = outage{began: earlier.began, retry: true}
 	}
-	h.outages[key] = outage{began: now}
+	h.outages[key] = next
 }
 
 func (h *watchHealth) outcome(key string, watching bool, now time.Time) {
@@ -61,12 +65,26 @@ func (h *watchHealth) outcome(key string, watching bool, now time.Time) {
 	if current, ongoing := h.outages[key]; ongoing && !watching {
 		h.outages[key] = outage{began: current.began, failed: now}
 	} else {
-		delete(h.outages, key)
+		if delete(h.outages, key); current.retry {
+			h.recovered = now
+		}
 	}
 }
 
 func (o outage) abandoned(now time.Time) bool {
 	return !o.failed.IsZero() && now.Sub(o.failed) > abandonTime
+}
+
+// steadyFor reports whether every cache has its watch, and has had it for a while.
+func (h *watchHealth) steadyFor(d time.Duration, now time.Time) bool {
+	h.mutex.Lock()
+	defer h.mutex.Unlock()
+	for _, o := range h.outages {
+		if (o.retry || !o.failed.IsZero()) && !o.abandoned(now) {
+			return false
+		}
+	}
+	return now.Sub(h.recovered) >= d
 }
 
 func (h *watchHealth) check(now time.Time) error {

@@ -1,6 +1,7 @@
 package controller
 
 import (
+	"slices"
 	"testing"
 	"time"
 )
@@ -29,5 +30,19 @@ func TestACacheStallsWithoutAWatch(t *testing.T) {
 				}
 			}
 		}
+	}
+}
+
+func TestSteadinessStartsWhenTheLastWatchIsBack(t *testing.T) {
+	h, start := &watchHealth{outages: map[string]outage{}}, time.Now()
+	at := func(seconds time.Duration) time.Time { return start.Add(seconds * time.Second) }
+	var got []bool
+	for i, watching := range []bool{true, false, true} {
+		h.attempt("pods", at(time.Duration(i)))
+		h.outcome("pods", watching, at(time.Duration(i)))
+		got = append(got, h.steadyFor(0, at(3)), h.steadyFor(time.Minute, at(3)))
+	}
+	if got = append(got, h.steadyFor(time.Minute, at(62))); !slices.Equal(got, []bool{true, true, false, false, true, false, true}) {
+		t.Error(got)
 	}
 }

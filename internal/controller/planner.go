@@ -79,6 +79,10 @@ func crdMetadata() *metav1.PartialObjectMetadata {
 }
 
 func (r planner) Reconcile(ctx context.Context, _ reconcile.Request) (reconcile.Result, error) {
+	// A replica may take over with caches that have yet to get over an outage, and so are behind its forerunner's writes.
+	if r.board.read().generations == nil && !r.health.steadyFor(briefly, time.Now()) {
+		return reconcile.Result{RequeueAfter: briefly}, nil
+	}
 	stored, err := r.record.Read(ctx)
 	if err != nil {
 		return reconcile.Result{}, r.failed(nil, err)

@@ -26,6 +26,8 @@ import (
 const (
 	// quietTime is how long a quota must stand unchanged before it is resized. See resize.
 	quietTime = time.Second
+	// recoveryTime is how long after an outage the quota controller may still be waiting to watch again.
+	recoveryTime = 45 * time.Second
 	// demandTime is how long a create that a share refused counts as demand.
 	demandTime = 2 * time.Minute
 	// firstShareWait is how long a new namespace stays closed for others to make room for its share.
@@ -182,6 +184,7 @@ func (r shares) demand(ctx context.Context, tenant string, namespace *corev1.Nam
 //
 // A new limit makes the quota controller count again from its cache, which lacks the objects admitted a moment ago. So
 // a quota must first stand still, and is then closed until that count is done. A create in between has to be retried.
+// After an outage that cache can lack far more, so shares then stand still for longer.
 func (r shares) resize(ctx context.Context, tenant string, quota *corev1.ResourceQuota, hard corev1.ResourceList) error {
 	version := string(quota.UID) + "/" + quota.ResourceVersion
 	seen, _ := r.firstSeen.Get(version)
@@ -190,7 +193,7 @@ func (r shares) resize(ctx context.Context, tenant string, quota *corev1.Resourc
 		since = time.Now()
 		r.firstSeen.Set(version, since, time.Hour)
 	}
-	quiet := time.Since(since) >= quietTime
+	quiet := time.Since(since) >= quietTime && r.health.steadyFor(recoveryTime, time.Now())
 
 	switch {
 	case !quotautil.Equals(quota.Spec.Hard, hard):

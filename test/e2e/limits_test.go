@@ -189,6 +189,9 @@ func TestAllowLists(t *testing.T) {
 		"class by annotation":    {annotated(ingress(host), "kubernetes.io/ingress.class", "outer"), []string{"[ingress-classes]"}},
 	} {
 		t.Run(name, func(t *testing.T) {
+			if name == "image volume" {
+				needPinned(t, "the image volumes")
+			}
 			must(t, verdict(owner.Create(t.Context(), tc.object, client.DryRunAll), tc.refusal...))
 		})
 	}

@@ -43,6 +43,7 @@ func TestInstallAgainChangesNothing(t *testing.T) {
 
 // While this runs no other test does, since it is not parallel.
 func TestRulesHoldWithoutTheController(t *testing.T) {
+	needPinned(t, "the mutating policies")
 	c := sharedCluster(t)
 	c.awaitOpen(t, "oil", "oil-dev")
 	c.awaitOpen(t, "gas", "gas-dev")
@@ -163,6 +164,7 @@ func TestExemptPodSharesTheHostsUsers(t *testing.T) {
 
 func TestPoliciesAreFewAndSound(t *testing.T) {
 	t.Parallel()
+	needPinned(t, "the mutating policies")
 	c := sharedCluster(t)
 	names := func() string {
 		return c.kubectl(t, "get", "-o", "name", "-l", v1alpha1.SourceKindLabel,

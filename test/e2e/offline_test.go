@@ -18,6 +18,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/client-go/discovery"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
 
@@ -127,13 +128,15 @@ func TestCheckAgreesWithTheAPIServer(t *testing.T) {
 	}
 
 	owner := c.as(t, "owner")
+	server, err := discovery.NewDiscoveryClientForConfigOrDie(c.config).ServerVersion()
+	must(t, err)
 	for _, profile := range []string{"multitenant-1.0-0", "lenient-1.0-0"} {
 		c.choose(t, "enforce: "+profile+", exceptions: [{namespaces: [legacy], rules: [user-namespaces], reason: old}]", "Enforced", profile)
 		c.awaitOpen(t, "sea", "sea")
 		eventually(t, func() error { return owner.Create(t.Context(), pod(t, "sea", "p", ""), client.DryRunAll) })
 		dump := filepath.Join(t.TempDir(), "cluster.yaml")
 		must(t, os.WriteFile(dump, []byte(c.kubectl(t, "get", "bulkhead,ns,priorityclasses,runtimeclasses", "-o", "yaml")), 0o600))
-		run := c.Run(t.Context(), string(manifests), "bulkhead", "check", "--config", dump, "--as", "owner", "--show-mutations", "-o", "json", "-")
+		run := c.Run(t.Context(), string(manifests), "bulkhead", "check", "--config", dump, "--kubernetes", server.GitVersion, "--as", "owner", "--show-mutations", "-o", "json", "-")
 		var result check.Result
 		if err := json.Unmarshal([]byte(run.Stdout), &result); err != nil || run.Code != 1 {
 			t.Fatalf("exit status %d, %v: %s", run.Code, err, run.Stderr)

@@ -154,6 +154,7 @@ func TestUserNamespaceModes(t *testing.T) {
 	})
 
 	t.Run("root under restricted is a setting", func(t *testing.T) {
+		needPinned(t, "the Pod Security")
 		for allowed, parts := range map[bool][]string{true: nil, false: {"must not run as root"}} {
 			c.impose(t, fmt.Sprint("root-", allowed), fmt.Sprintf("podSecurity: {level: restricted, version: v1.37}, userNamespaces: {mode: require, allowRoot: %t}", allowed))
 			isolated(t, "")
