@@ -22,6 +22,7 @@ import (
 // It keeps one pair of throwaway tenants throughout, since new ones would need the controller.
 func TestConformChecksCanPassAndFail(t *testing.T) {
 	t.Parallel()
+	needPinned(t, "kubelet's check of cached images")
 	c := realCluster(t)
 	image, err := c.LoadImage(t.Context())
 	must(t, err)

@@ -130,12 +130,16 @@ func TestDeletingOurKindsLoosensAndDeletesNothing(t *testing.T) {
 	claim := object(t, "v1", "PersistentVolumeClaim", "gas-dev", "data", "spec: {storageClassName: x, accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}")
 	running := pod(t, "gas-dev", "running", "")
 	must(t, errors.Join(c.admin.Create(t.Context(), claim), c.admin.Create(t.Context(), running)))
+	good := ""
+	if c.webhookAddress != "" { // the defaults will go with the controller
+		good = "nodeSelector: {pool: shared}, hostUsers: false"
+	}
 	intact := func() error {
 		return errors.Join(
 			same(get[corev1.PersistentVolumeClaim](t, c, "gas-dev", "data").UID, claim.GetUID()),
 			same(get[corev1.Pod](t, c, "gas-dev", "running").DeletionTimestamp, nil),
 			c.exists(t, &networkingv1.NetworkPolicy{ObjectMeta: named("gas-dev", "bulkhead-default-deny")}),
-			c.admin.Create(t.Context(), pod(t, "gas-dev", "good", ""), client.DryRunAll),
+			c.admin.Create(t.Context(), pod(t, "gas-dev", "good", good), client.DryRunAll),
 			refusal(c.admin.Create(t.Context(), pod(t, "gas-dev", "bad", "nodeSelector: {pool: platform}")), "may use the pools shared."),
 		)
 	}

@@ -25,7 +25,7 @@ func flood(t *testing.T, owner client.Client, namespaces []string, enough func(a
 	var admitted atomic.Int64
 	var stop atomic.Bool
 	var group sync.WaitGroup
-	template := pod(t, "", "", parked)
+	template := pod(t, "", "", parked+", hostUsers: false") // so that it needs no webhook
 	for _, name := range slices.Repeat(namespaces, 8) {
 		group.Go(func() {
 			for !stop.Load() {
