@@ -25,6 +25,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"bulkhead.dev/bulkhead/api/v1alpha1"
+	"bulkhead.dev/bulkhead/internal/tenancy"
 )
 
 const (
@@ -55,7 +56,7 @@ func TestFaults(t *testing.T) {
 	defer stop()
 	var workers []*soakWorker
 	for _, tenant := range []string{"gas", "oil"} {
-		w := &soakWorker{t: t, tenant: tenant, random: rand.New(rand.NewPCG(s.random.Uint64(), 0)), pods: map[string][]string{}, lastOutage: &s.lastOutage}
+		w := &soakWorker{t: t, tenant: tenant, random: rand.New(rand.NewPCG(s.random.Uint64(), 0)), pods: map[string][]string{}, recounting: map[string]bool{}, lastOutage: &s.lastOutage}
 		for _, server := range []string{s.config.Host, s.SecondServer} {
 			w.admins, w.owners = append(w.admins, s.clientAt(server, "")), append(w.owners, s.clientAt(server, tenant+"-owner"))
 		}
@@ -110,8 +111,10 @@ type soakWorker struct {
 	// pods has, by namespace, those that were surely created and never asked to be deleted.
 	pods                    map[string][]string
 	made, audits, lastCount int
-	lastOutage              *atomic.Pointer[time.Time]
-	admitted                atomic.Int64
+	// recounting has the namespaces in which Kubernetes may have yet to count a deletion.
+	recounting map[string]bool
+	lastOutage *atomic.Pointer[time.Time]
+	admitted   atomic.Int64
 }
 
 // work takes any request's failure in its stride. What must not happen is found by what succeeds.
@@ -141,7 +144,7 @@ func (w *soakWorker) work(ctx context.Context) {
 			}
 		case choice < 75 && len(w.pods[name]) > 0:
 			_ = admin.Delete(ctx, &corev1.Pod{ObjectMeta: named(name, w.pods[name][0])})
-			w.pods[name] = w.pods[name][1:]
+			w.pods[name], w.recounting[name] = w.pods[name][1:], true
 		case choice == 75:
 			delete(w.pods, name)
 			for err := errors.ErrUnsupported; err != nil && ctx.Err() == nil; time.Sleep(100 * time.Millisecond) {
@@ -159,7 +162,16 @@ func (w *soakWorker) work(ctx context.Context) {
 	}
 }
 
+// createPod keeps out of a race that is Kubernetes' own: any ResourceQuota forgets a pod that is admitted while it counts.
 func (w *soakWorker) createPod(ctx context.Context, admin client.Client, namespace string, step int) {
+	if w.recounting[namespace] {
+		var pods corev1.PodList
+		var share corev1.ResourceQuota
+		err := errors.Join(admin.List(ctx, &pods, client.InNamespace(namespace)), admin.Get(ctx, client.ObjectKey{Namespace: namespace, Name: tenancy.QuotaName(w.tenant)}, &share))
+		if w.recounting[namespace] = err != nil || share.Status.Used.Pods().Value() > int64(len(pods.Items)); w.recounting[namespace] {
+			return
+		}
+	}
 	if p := pod(w.t, namespace, fmt.Sprint("pod-", step), ""); admin.Create(ctx, p) == nil {
 		w.pods[namespace] = append(w.pods[namespace], p.Name)
 		w.admitted.Add(1)
@@ -173,11 +185,13 @@ func (w *soakWorker) audit(ctx context.Context, admin client.Client) error {
 	var namespaces corev1.NamespaceList
 	var shares corev1.ResourceQuotaList
 	if err := errors.Join(admin.List(ctx, &pods), admin.List(ctx, &policies), admin.List(ctx, &namespaces),
-		admin.List(ctx, &shares, client.MatchingFields{"metadata.name": "bulkhead-tenant-" + w.tenant})); err != nil {
+		admin.List(ctx, &shares, client.MatchingFields{"metadata.name": tenancy.QuotaName(w.tenant)})); err != nil {
 		return err
 	}
 	w.audits++
-	pods.Items = slices.DeleteFunc(pods.Items, func(p corev1.Pod) bool { return !strings.HasPrefix(p.Namespace, w.tenant+"-") })
+	pods.Items = slices.DeleteFunc(pods.Items, func(p corev1.Pod) bool {
+		return !strings.HasPrefix(p.Namespace, w.tenant+"-") || p.DeletionTimestamp != nil
+	})
 	w.auditQuota(len(pods.Items), shares.Items)
 	for _, p := range pods.Items {
 		if p.Spec.NodeSelector["pool"] != soakPools[w.tenant] || p.Spec.NodeName != "" && p.Spec.NodeName != soakPools[w.tenant]+"-1" {
@@ -199,7 +213,7 @@ func (w *soakWorker) audit(ctx context.Context, admin client.Client) error {
 			w.t.Errorf("namespace %s was deleted", name)
 		}
 		for _, pod := range own {
-			if !slices.ContainsFunc(pods.Items, func(p corev1.Pod) bool { return p.Name == pod && p.DeletionTimestamp == nil }) {
+			if !slices.ContainsFunc(pods.Items, func(p corev1.Pod) bool { return p.Name == pod }) {
 				w.t.Errorf("pod %s/%s was deleted", name, pod)
 			}
 		}
