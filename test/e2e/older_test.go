@@ -8,6 +8,7 @@ import (
 	"errors"
 	"os/exec"
 	"testing"
+	"time"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -26,8 +27,7 @@ func TestOlderClusterUsesTheWebhookUntilItIsUpgraded(t *testing.T) {
 	}
 	c := clusterAt(t, "stand-in", oldest)
 	c.bulkhead(t, "install")
-	flags := []string{"--webhook-certificate-lifetime=15s", "--webhook-handover=2s"}
-	c.startController(t, flags...)
+	c.startController(t, "--webhook-certificate-lifetime=30s")
 	c.withExamples(t)
 	must(t, says(c.bulkhead(t, "status"), "Defaults by:", string(v1alpha1.MutationByWebhook)))
 	oil := c.as(t, "oil-owner")
@@ -48,7 +48,7 @@ func TestOlderClusterUsesTheWebhookUntilItIsUpgraded(t *testing.T) {
 	))
 	c.awaitState(t, "unstamped", "")
 	must(t, refusal(create("unstamped", ""), "is closed"))
-	c.startController(t, flags...)
+	c.startController(t, "--webhook-certificate-lifetime=30s")
 	c.awaitState(t, "unstamped", v1alpha1.NamespaceOpen)
 	eventually(t, func() error { return create("gas-dev", "") })
 
@@ -56,7 +56,7 @@ func TestOlderClusterUsesTheWebhookUntilItIsUpgraded(t *testing.T) {
 	judged := func(err error) bool {
 		return err == nil || apierrors.IsForbidden(err) && says(err.Error(), "bulkhead-") == nil
 	}
-	stop := keepTrying(t, func() error {
+	holds := func() error {
 		if good := create("gas-dev", ""); judged(good) && good != nil {
 			return good
 		}
@@ -64,20 +64,27 @@ func TestOlderClusterUsesTheWebhookUntilItIsUpgraded(t *testing.T) {
 			return refusal(bad, "[pools]")
 		}
 		return nil
-	})
-	defer stop()
+	}
 
 	t.Log("The certificate is replaced, and a new connection trusts the new one.")
-	served := func() string {
+	served := func() time.Time {
 		hook := get[admissionv1.MutatingWebhookConfiguration](t, c, "", "bulkhead-webhook").Webhooks[0]
 		config := &tls.Config{RootCAs: certificates(t, hook.ClientConfig.CABundle), MinVersion: tls.VersionTLS13}
 		connection, err := tls.Dial("tcp", c.webhookAddress, config)
 		must(t, err)
 		defer connection.Close()
-		return connection.ConnectionState().PeerCertificates[0].SerialNumber.String()
+		return connection.ConnectionState().PeerCertificates[0].NotAfter
 	}
-	first := served()
-	eventually(t, func() error { return same(served() == first, false) })
+	stop, first := keepTrying(t, holds), served()
+	eventually(t, func() error { return same(served().After(first), true) })
+	stop()
+
+	t.Log("Deleting the Secret brings a new one, which here must outlast the upgrades.")
+	must(t, c.StopController(t.Context()))
+	c.kubectl(t, "-n", v1alpha1.SystemNamespace, "delete", "secret", "bulkhead-webhook")
+	c.startController(t, "--webhook-handover=2s")
+	eventually(t, func() error { return create("gas-dev", "") })
+	defer keepTrying(t, holds)()
 
 	beta := []string{"--kubernetes", oldest, "--", "--feature-gates=MutatingAdmissionPolicy=true", "--runtime-config=admissionregistration.k8s.io/v1beta1=true"}
 	must(t, c.Manage(t.Context(), "upgrade", beta...).Err)
