@@ -57,7 +57,16 @@ func measureAgent(ctx context.Context) error {
 	err = inParallel(ctx, pods, func(ctx context.Context, i int) error {
 		pod := plainPod(corev1.NamespaceDefault, fmt.Sprint("pod-", i))
 		pod.Spec.HostUsers, pod.Spec.NodeSelector, pod.Spec.AutomountServiceAccountToken = new(false), map[string]string{corev1.LabelHostname: node}, new(false)
-		return t.admin.Create(ctx, pod)
+		if err := t.admin.Create(ctx, pod); err != nil {
+			return err
+		}
+		// Started all at once, they time out on a small machine.
+		return until(ctx, 500*time.Millisecond, func() error {
+			if err := t.admin.Get(ctx, client.ObjectKeyFromObject(pod), pod); err != nil || pod.Status.Phase == corev1.PodRunning {
+				return err
+			}
+			return errors.New("pod " + pod.Name + " does not run")
+		})
 	})
 	err = errors.Join(err, until(ctx, time.Second, func() error {
 		var measured v1alpha1.NodeReport
