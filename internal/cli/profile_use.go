@@ -116,7 +116,7 @@ func (a *app) awaitEnforced(ctx context.Context, c *cluster, result *useResult, 
 		if selector.Spec.Enforce != result.Profile {
 			return false, fmt.Errorf("someone has selected %s meanwhile", selector.Spec.Enforce)
 		}
-		result.Enforced, result.Message = holds(selector.Status.Conditions, v1alpha1.ConditionEnforced, selector.Generation)
+		result.Enforced, result.Message = progress.Holds(selector.Status.Conditions, v1alpha1.ConditionEnforced, selector.Generation)
 		result.Rules = selector.Status.Rules
 		if !failing(selector) {
 			healthy = time.Now()

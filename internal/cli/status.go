@@ -9,11 +9,11 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"bulkhead.dev/bulkhead/api/v1alpha1"
+	"bulkhead.dev/bulkhead/internal/progress"
 	"bulkhead.dev/bulkhead/internal/tally"
 	"bulkhead.dev/bulkhead/internal/tenancy"
 )
@@ -83,27 +83,18 @@ func readStatus(ctx context.Context, c *cluster) (*clusterStatus, error) {
 		Selected: selector.Spec.Enforce, SecurityProfileSelectorStatus: selector.Status, ControllerRunning: running,
 		Tenants: []tenantSummary{}, Pools: []poolSummary{},
 	}
-	status.Enforced, status.Message = holds(selector.Status.Conditions, v1alpha1.ConditionEnforced, selector.Generation)
+	status.Enforced, status.Message = progress.Holds(selector.Status.Conditions, v1alpha1.ConditionEnforced, selector.Generation)
 	if status.Selected == "" {
 		status.Message = "no profile is selected; see bulkhead profile list"
 	}
 	for _, tenant := range tenants.Items {
-		ready, message := holds(tenant.Status.Conditions, v1alpha1.ConditionReady, tenant.Generation)
+		ready, message := progress.Holds(tenant.Status.Conditions, v1alpha1.ConditionReady, tenant.Generation)
 		status.Tenants = append(status.Tenants, tenantSummary{tenant.Name, ready, message, tenant.Status})
 	}
 	for _, pool := range pools.Items {
 		status.Pools = append(status.Pools, poolSummary{pool.Name, tenancy.Selector(pool.Spec).String(), pool.Status})
 	}
 	return status, nil
-}
-
-// holds reads a condition, and does not trust one about an older spec.
-func holds(conditions []metav1.Condition, kind string, generation int64) (bool, string) {
-	condition := meta.FindStatusCondition(conditions, kind)
-	if condition == nil || condition.ObservedGeneration != generation {
-		return false, "the controller has not acted on the latest change"
-	}
-	return condition.Status == metav1.ConditionTrue, condition.Message
 }
 
 func (s *clusterStatus) hasFindings(strict bool) bool {

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
-	"io"
 	"io/fs"
 	"path"
 	"text/template"
@@ -89,18 +88,4 @@ func (o Options) values() (map[string]any, error) {
 func toJSON(value any) (string, error) {
 	text, err := json.Marshal(value)
 	return string(text), err
-}
-
-// Write writes objects as YAML documents.
-func Write(w io.Writer, objects []*unstructured.Unstructured) error {
-	for _, object := range objects {
-		text, err := yaml.Marshal(object)
-		if err != nil {
-			return err
-		}
-		if _, err := fmt.Fprintf(w, "---\n%s", text); err != nil {
-			return err
-		}
-	}
-	return nil
 }

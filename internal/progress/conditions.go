@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"bulkhead.dev/bulkhead/api/v1alpha1"
@@ -65,4 +66,13 @@ func Supported(standing profile.Standing, message string) metav1.Condition {
 		condition.Status = metav1.ConditionUnknown
 	}
 	return condition
+}
+
+// Holds reads a condition, and does not trust one about an older spec.
+func Holds(conditions []metav1.Condition, kind string, generation int64) (bool, string) {
+	condition := meta.FindStatusCondition(conditions, kind)
+	if condition == nil || condition.ObservedGeneration != generation {
+		return false, "the controller has not acted on the latest change"
+	}
+	return condition.Status == metav1.ConditionTrue, condition.Message
 }

@@ -10,6 +10,7 @@ import (
 	"bulkhead.dev/bulkhead/api/v1alpha1"
 	"bulkhead.dev/bulkhead/internal/grant"
 	"bulkhead.dev/bulkhead/internal/preview"
+	"bulkhead.dev/bulkhead/internal/progress"
 	"bulkhead.dev/bulkhead/internal/tally"
 )
 
@@ -77,7 +78,7 @@ func (r *Report) addProfile() {
 		p.Rules, p.Bar = append(p.Rules, row), p.Bar.plus(bar{{row.Tone, row.Word, 1}})
 	}
 
-	if enforced, message := holds(status.Conditions, v1alpha1.ConditionEnforced, r.Selector.Generation); !enforced {
+	if enforced, message := progress.Holds(status.Conditions, v1alpha1.ConditionEnforced, r.Selector.Generation); !enforced {
 		r.finding("profile", "The selected profile is not enforced", single(message))
 	}
 	if meta.IsStatusConditionFalse(status.Conditions, v1alpha1.ConditionSupported) {

@@ -5,9 +5,6 @@ import (
 	"slices"
 	"time"
 
-	"k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
 	"bulkhead.dev/bulkhead/api/v1alpha1"
 	"bulkhead.dev/bulkhead/internal/conform"
 	"bulkhead.dev/bulkhead/internal/tally"
@@ -60,15 +57,6 @@ func (r *Report) unknown(section, title string, findings v1alpha1.Findings) {
 func single(text string) (findings v1alpha1.Findings) {
 	tally.Addf(&findings, "%s", text)
 	return findings
-}
-
-// holds reads a condition, and does not trust one about an older spec.
-func holds(conditions []metav1.Condition, kind string, generation int64) (bool, string) {
-	condition := meta.FindStatusCondition(conditions, kind)
-	if condition == nil || condition.ObservedGeneration != generation {
-		return false, "the controller has not acted on the latest change"
-	}
-	return condition.Status == metav1.ConditionTrue, condition.Message
 }
 
 // staleAfter is the age at which conformance results no longer speak for the cluster.

@@ -9,6 +9,7 @@ import (
 
 	"bulkhead.dev/bulkhead/api/v1alpha1"
 	"bulkhead.dev/bulkhead/internal/glob"
+	"bulkhead.dev/bulkhead/internal/progress"
 	"bulkhead.dev/bulkhead/internal/tally"
 )
 
@@ -63,7 +64,7 @@ func (r *Report) addTenants() {
 	for i := range r.Tenants {
 		tenant := &r.Tenants[i]
 		pools := cmp.Or(tenant.Spec.Pools, fallback)
-		ready, message := holds(tenant.Status.Conditions, v1alpha1.ConditionReady, tenant.Generation)
+		ready, message := progress.Holds(tenant.Status.Conditions, v1alpha1.ConditionReady, tenant.Generation)
 		if !ready {
 			tally.Addf(&unready, "%s: %s", tenant.Name, message)
 		}
