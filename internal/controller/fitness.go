@@ -5,14 +5,10 @@ import (
 	"errors"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/client-go/tools/events"
 	ctrl "sigs.k8s.io/controller-runtime"
-	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/event"
-	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"bulkhead.dev/bulkhead/api/v1alpha1"
@@ -28,16 +24,11 @@ type fitness struct {
 	events events.EventRecorder
 }
 
-var handlerChanges = builder.WithPredicates(predicate.TypedFuncs[client.Object]{UpdateFunc: func(e event.UpdateEvent) bool {
-	return !equality.Semantic.DeepEqual(e.ObjectOld.(*corev1.Node).Status.RuntimeHandlers, e.ObjectNew.(*corev1.Node).Status.RuntimeHandlers)
-}})
-
 func setUpFitness(manager ctrl.Manager, e *env) error {
 	return newController(manager, "fitness", 1).
 		Watches(&v1alpha1.Pool{}, enqueueWhole(briefly), specChanges).
 		Watches(&v1alpha1.NodeReport{}, enqueueWhole(slowly)).
 		Watches(&corev1.Node{}, enqueueWhole(briefly), nodeChanges).
-		Watches(&corev1.Node{}, enqueueWhole(briefly), handlerChanges).
 		Watches(&corev1.Pod{}, enqueueWhole(slowly), cameOrWent).
 		WatchesRawSource(onView(e.board, view.planRevision, addWhole)).
 		Complete(paced(fitness{e, manager.GetEventRecorder(managed.FieldManager)}))

@@ -38,7 +38,6 @@ func setUpStatus(manager ctrl.Manager, e *env) error {
 		Watches(&v1alpha1.NodeReport{}, enqueueWhole(slowly)).
 		Watches(&corev1.Namespace{}, enqueueWhole(briefly)).
 		Watches(&corev1.Node{}, enqueueWhole(slowly), nodeChanges).
-		Watches(&corev1.Node{}, enqueueWhole(slowly), handlerChanges).
 		Watches(&corev1.Pod{}, enqueueWhole(slowly), cameOrWent).
 		WatchesRawSource(source.Func(func(_ context.Context, q queue) error {
 			e.board.subscribe(func(_, _ view) { q.AddAfter(whole, briefly) })
