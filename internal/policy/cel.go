@@ -79,11 +79,20 @@ func rule(id v1alpha1.RuleID, holds, message string) admissionv1.Validation {
 	)
 }
 
-// patch joins lists of JSONPatch operations into one mutation, since each mutation re-encodes the object.
+// unless spares most requests a check, and its message, by a cheap condition under which the check holds.
+func unless(spared string, v admissionv1.Validation) admissionv1.Validation {
+	v.Expression = tidy(spared) + " || (" + v.Expression + ")"
+	v.MessageExpression = tidy(spared) + " ? '' : (" + v.MessageExpression + ")"
+	return v
+}
+
+// patch joins lists of JSONPatch operations into one mutation, since each mutation re-encodes the object. In place of
+// an empty patch it gives a test that fails, which also changes nothing, and spares the API server decoding the result.
 func patch(lists ...string) []admissionv1.Mutation {
 	return []admissionv1.Mutation{{
 		PatchType: admissionv1.PatchTypeJSONPatch,
-		JSONPatch: &admissionv1.JSONPatch{Expression: tidy("(" + strings.Join(lists, ") +\n(") + ")")},
+		JSONPatch: &admissionv1.JSONPatch{Expression: tidy("[(" + strings.Join(lists, ") +\n(") + `)]
+			.map(operations, operations.size() > 0 ? operations : [JSONPatch{op: 'test', path: '/kind', value: ''}])[0]`)},
 	}}
 }
 

@@ -43,14 +43,16 @@ func podRules() []admissionv1.Validation {
 	)
 }
 
-// PodDefaults returns the one mutation of pods. It runs again if a webhook changes the pod, as one that gives the pod
-// an interface of its own does.
+// PodDefaults returns the one mutation of pods. It runs a second time, since a webhook may change the pod, as one that
+// gives the pod an interface of its own does.
 func PodDefaults() Mutating {
 	return Mutating{Name: "bulkhead-pod-defaults", Spec: admissionv1.MutatingAdmissionPolicySpec{
 		MatchConstraints:   governed(requests(onCreate, "", "pods")),
 		ReinvocationPolicy: admissionv1.IfNeededReinvocationPolicy,
-		Variables:          slices.Concat(podVariables("object", "true"), poolDefaultVariables, tolerationDefaultVariables, countedDefaultVariables),
-		Mutations:          patch(defaultHostUsers(), defaultPools(), defaultTolerations(), defaultPriorityClass(), requestCounted()),
+		// With any match condition, the API server lets the mutation read the pod in place, and does not convert it to maps.
+		MatchConditions: []admissionv1.MatchCondition{condition("not-a-mirror-pod", "!("+isNode+")")},
+		Variables:       slices.Concat(podVariables("object", "true"), poolDefaultVariables, tolerationDefaultVariables, countedDefaultVariables),
+		Mutations:       patch(defaultHostUsers(), defaultPools(), defaultTolerations(), defaultPriorityClass(), requestCounted()),
 	}}
 }
 

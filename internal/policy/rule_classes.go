@@ -21,19 +21,21 @@ func notAllowed(id v1alpha1.RuleID, asked string) string {
 
 // oneOf refuses a field's value unless it is listed, or exempt holds.
 func oneOf(id v1alpha1.RuleID, field, value, exempt string) admissionv1.Validation {
-	return rule(id, exempt+" || "+matchesAny(allowList(id), value), notAllowed(id, `'`+field+` "' + `+value+` + '"'`))
+	return unless(exempt, rule(id, matchesAny(allowList(id), value), notAllowed(id, `'`+field+` "' + `+value+` + '"'`)))
 }
 
 func podClasses() []admissionv1.Validation {
 	const (
-		priority = "variables.spec.?priorityClassName.orValue('')"
-		runtime  = "variables.spec.?runtimeClassName.orValue('')"
+		scheduler = "variables.spec.?schedulerName.orValue('default-scheduler')"
+		priority  = "variables.spec.?priorityClassName.orValue('')"
+		runtime   = "variables.spec.?runtimeClassName.orValue('')"
 	)
 	return []admissionv1.Validation{
-		oneOf(v1alpha1.RuleSchedulers, "schedulerName", "variables.spec.?schedulerName.orValue('default-scheduler')", "false"),
+		oneOf(v1alpha1.RuleSchedulers, "schedulerName", scheduler,
+			scheduler+" == 'default-scheduler' && "+granted(grant.Key(v1alpha1.RuleSchedulers))+" == 'default-scheduler'"),
 		// A pod cannot help getting the cluster's default class.
 		oneOf(v1alpha1.RulePriorityClasses, "priorityClassName", priority,
-			priority+" in ['', "+granted(grant.ClusterDefaultKey(v1alpha1.RulePriorityClasses))+"]"),
+			priority+" == '' || "+priority+" == "+granted(grant.ClusterDefaultKey(v1alpha1.RulePriorityClasses))),
 		oneOf(v1alpha1.RuleRuntimeClasses, "runtimeClassName", runtime, runtime+" == ''"),
 	}
 }

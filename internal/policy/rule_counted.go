@@ -62,8 +62,9 @@ func requestCounted() string {
 		return fmt.Sprintf(`variables.spec.containers.transformList(i, c, c.?resources.?%[1]s[?'%[2]s'].hasValue(),
 			JSONPatch{op: 'remove', path: '/spec/containers/' + string(i) + '/resources/%[1]s/' + jsonpatch.escapeKey('%[2]s')})`, field, v1alpha1.ResourcePodIP)
 	}
-	return when("variables.addedResources.size() > 0 && variables.spec.containers.size() > 0", put("requests")+" +\n"+put("limits")) + " +\n" +
-		when(countsPodIPs+" && variables.needsNoAddress", takeOff("requests")+" +\n"+takeOff("limits"))
+	return when(countsWidePods+" || "+countsPodIPs+" || "+hasExactPools,
+		when("variables.addedResources.size() > 0 && variables.spec.containers.size() > 0", put("requests")+" +\n"+put("limits"))+" +\n"+
+			when(countsPodIPs+" && variables.needsNoAddress", takeOff("requests")+" +\n"+takeOff("limits")))
 }
 
 func widePodCounted() admissionv1.Validation {

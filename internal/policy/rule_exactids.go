@@ -58,8 +58,8 @@ func grantedRange() admissionv1.Validation {
 }
 
 func noNamedRange() admissionv1.Validation {
-	return rule(v1alpha1.RuleIDRanges, "!variables.named",
-		"'pods that share a range of IDs are not isolated from each other; remove the annotation "+v1alpha1.IDRangeAnnotation+", or ask an admin for an exception'")
+	return unless("!variables.named", rule(v1alpha1.RuleIDRanges, "false",
+		"'pods that share a range of IDs are not isolated from each other; remove the annotation "+v1alpha1.IDRangeAnnotation+", or ask an admin for an exception'"))
 }
 
 func exactIDsCounted() admissionv1.Validation {

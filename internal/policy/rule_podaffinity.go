@@ -15,13 +15,13 @@ import (
 
 func podAffinityInTenant() admissionv1.Validation {
 	const required = ".?requiredDuringSchedulingIgnoredDuringExecution.orValue([])"
-	return rule(v1alpha1.RulePodAffinity,
-		`!has(variables.spec.affinity) ||
-		(variables.spec.affinity.?podAffinity`+required+` + variables.spec.affinity.?podAntiAffinity`+required+`).all(term,
+	const absent = "!has(variables.spec.affinity) || !has(variables.spec.affinity.podAffinity) && !has(variables.spec.affinity.podAntiAffinity)"
+	return unless(absent, rule(v1alpha1.RulePodAffinity,
+		`(variables.spec.affinity.?podAffinity`+required+` + variables.spec.affinity.?podAntiAffinity`+required+`).all(term,
 			term.?namespaces.orValue([]).all(name, name == request.namespace) &&
 			(!has(term.namespaceSelector) || `+selectsOwnNamespaces("term.namespaceSelector")+`))`,
 		`'required pod affinity may not look into other namespaces; remove namespaces and namespaceSelector' +
-		(`+ownTenant+` == '' ? '' : ', or select `+v1alpha1.TenantLabel+`: ' + `+ownTenant+`)`)
+		(`+ownTenant+` == '' ? '' : ', or select `+v1alpha1.TenantLabel+`: ' + `+ownTenant+`)`))
 }
 
 var ownTenant = granted(grant.TenantKey)

@@ -23,7 +23,10 @@ var poolVariables = []admissionv1.Variable{
 	variable("terms", requiredTerms+`.orValue([]).map(term, term.?matchExpressions.orValue([]))`),
 	variable("poolKeys", granted(grant.PoolKeysKey)+`.split(',')`),
 	variable("termsNamePool", `variables.terms.exists(term, term.exists(expression, expression.key in variables.poolKeys))`),
-	variable("selectorConfines", `variables.pools.exists(pool, pool.all(label, label in variables.selected))`),
+	// Most pools have one label, which is found without taking the grant apart.
+	variable("selectsByOneLabel", `variables.nodeSelector.exists(key, value,
+		(';' + `+granted(grant.PoolSelectorsKey)+` + ';').contains(';' + string(key) + '=' + value + ';'))`),
+	variable("selectorConfines", `variables.selectsByOneLabel || variables.pools.exists(pool, pool.all(label, label in variables.selected))`),
 	variable("confined", `variables.selectorConfines || variables.terms.size() > 0 && variables.terms.all(term,
 		term.exists(choice, choice.operator == 'In' && choice.?values.orValue([]).all(value,
 			variables.pools.exists(pool, pool.all(label,
@@ -38,11 +41,11 @@ var allowedPools = fmt.Sprintf(`(%[1]s == '' ? 'namespace ' + request.namespace 
 	granted(grant.Key(v1alpha1.RulePools)), granted(grant.PoolSelectorsKey))
 
 func inPools(applies string) admissionv1.Validation {
-	return rule(v1alpha1.RulePools,
+	return unless("variables.selectsByOneLabel", rule(v1alpha1.RulePools,
 		`!(`+applies+`) || variables.confined || variables.template && variables.getsDefault`,
 		`(variables.termsNamePool ? 'not every node affinity term stays within an allowed pool: ' :
 			variables.selected.size() > 0 ? 'nodeSelector ' + variables.selected.join(',') + ' is not an allowed pool: ' :
-			'the pod names no pool and has no default: ') + `+allowedPools)
+			'the pod names no pool and has no default: ') + `+allowedPools))
 }
 
 // noNodeName serves every rule that relies on the scheduler: kubelet does not mind a NoSchedule taint.

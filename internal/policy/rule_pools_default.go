@@ -1,8 +1,6 @@
 package policy
 
 import (
-	"strings"
-
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 )
 
@@ -25,8 +23,10 @@ func defaultPools() string {
 		required = affinity + "/nodeAffinity/requiredDuringSchedulingIgnoredDuringExecution"
 		terms    = required + "/nodeSelectorTerms"
 	)
-	bySelector := ensure("object.spec.?nodeSelector", "/spec/nodeSelector", "{}") + ` + variables.addedPools[0].map(label, ` +
-		add(`'/spec/nodeSelector/' + jsonpatch.escapeKey(label.split('=')[0])`, `label.split('=')[1]`) + `)`
+	// Each operation costs the API server a conversion, so an absent field is added whole.
+	bySelector := "has(object.spec.nodeSelector) ? variables.addedPools[0].map(label, " +
+		add(`'/spec/nodeSelector/' + jsonpatch.escapeKey(label.split('=')[0])`, `label.split('=')[1]`) + ") :\n[" +
+		add("'/spec/nodeSelector'", `variables.addedPools[0].transformMapEntry(i, label, {label.split('=')[0]: label.split('=')[1]})`) + "]"
 
 	// Term i of the result is the pod's term i % n with addition i / n. The patch copies the pod's terms, which keeps
 	// their matchFields. Positions has an element for each i: CEL has lists.range only from Kubernetes 1.35.
@@ -38,12 +38,10 @@ func defaultPools() string {
 		` + positions + `.transformList(i, x, ` + add(index, `variables.terms[i % `+count+`].map(e, dyn({
 			'key': dyn(e.key), 'operator': dyn(e.operator), 'values': dyn(e.?values.orValue([]).map(v, string(v)))
 		})) + variables.additions[i / `+count+`]`) + `)`
-	fresh := strings.Join([]string{
-		ensure("object.spec.?affinity", affinity, "{}"),
-		ensure("object.spec.?affinity.?nodeAffinity", affinity+"/nodeAffinity", "{}"),
-		"[" + add(quote(required), `{'nodeSelectorTerms': variables.additions.map(a, {'matchExpressions': a})}`) + "]",
-	}, " +\n")
+	const selector = `{'nodeSelectorTerms': variables.additions.map(a, {'matchExpressions': a})}`
+	fresh := "(has(object.spec.affinity) ? " + ensure("object.spec.affinity.?nodeAffinity", affinity+"/nodeAffinity", "{}") + " + [" + add(quote(required), selector) + "] :\n[" +
+		add(quote(affinity), `{'nodeAffinity': {'requiredDuringSchedulingIgnoredDuringExecution': `+selector+`}}`) + "])"
 
-	return when("variables.addedPools.size() == 1", bySelector) + " +\n" +
+	return when("variables.addedPools.size() == 1", "("+bySelector+")") + " +\n" +
 		when("variables.additions[0].size() > 0", "("+count+" == 0 ? "+fresh+" :\n"+combined+")")
 }

@@ -37,12 +37,11 @@ func allowedTolerations() admissionv1.Validation {
 		key, quoteList(ordinaryTaints), poolTolerations, quoteList(daemonTaints), quoteList(daemonSetControllers),
 		quote(ControlPlaneKey), matchesAny(allowList(v1alpha1.RuleTolerations), key))
 	listed := granted(grant.Key(v1alpha1.RuleTolerations))
-	// Most pods have no others, and are spared the rest.
 	ordinary := "variables.spec.?tolerations.orValue([]).all(t, t.?key.orValue('') in " + quoteList(ordinaryTaints) + ")"
-	return rule(v1alpha1.RuleTolerations, ordinary+" || "+refused+".size() == 0",
-		ordinary+` ? '' : 'tolerating ' + `+refused+`.map(t, t.startsWith('=') ? 'every taint' : t.split(':')[0]).join(', ') +
+	return unless(ordinary, rule(v1alpha1.RuleTolerations, refused+".size() == 0",
+		`'tolerating ' + `+refused+`.map(t, t.startsWith('=') ? 'every taint' : t.split(':')[0]).join(', ') +
 		' is not allowed; remove it. A pod may tolerate only the taints of its pools, which is added for it' +
-		(`+listed+` == '' ? '' : ', and ' + `+listed+`.replace(',', ', '))`)
+		(`+listed+` == '' ? '' : ', and ' + `+listed+`.replace(',', ', '))`))
 }
 
 // defaultTolerations adds, once each, the tolerations of the pools that the pod gets or names.

@@ -36,8 +36,7 @@ var userNamespaceVariables = []admissionv1.Variable{
 		variables.spec.?hostPID.orValue(false) ? 'hostPID' :
 		variables.spec.?hostIPC.orValue(false) ? 'hostIPC' :
 		`+isWindows+` ? 'Windows' :
-		variables.volumes.exists(v, has(v.nfs)) ? 'an NFS volume' :
-		variables.volumes.exists(v, has(v.hostPath)) ? 'a hostPath volume' :
+		variables.volumes.exists(v, has(v.nfs) || has(v.hostPath)) ? (variables.volumes.exists(v, has(v.nfs)) ? 'an NFS volume' : 'a hostPath volume') :
 		variables.containers.exists(c, has(c.volumeDevices)) ? 'volumeDevices' :
 		has(variables.spec.runtimeClassName) && `+matchesAny(items(granted(grant.UnsupportedRuntimesKey)), "variables.spec.runtimeClassName")+` ?
 			'the runtime class ' + string(variables.spec.runtimeClassName) :
