@@ -15,6 +15,7 @@ import (
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
+	toolscache "k8s.io/client-go/tools/cache"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/healthz"
@@ -46,15 +47,17 @@ type Options struct {
 type env struct {
 	// cached reads from informers, and live from the API server. Both write.
 	cached, live client.Client
-	discovery    discovery.DiscoveryInterface
-	store        *store.Store
-	record       *record.Keeper
-	board        *board
-	ledger       *ledger
-	health       *watchHealth
-	matrix       profile.Matrix
-	webhook      webhook.Options
-	handover     time.Duration
+	// pods are the cache's own. Listing them through cached would copy each, at over a kilobyte.
+	pods      toolscache.Store
+	discovery discovery.DiscoveryInterface
+	store     *store.Store
+	record    *record.Keeper
+	board     *board
+	ledger    *ledger
+	health    *watchHealth
+	matrix    profile.Matrix
+	webhook   webhook.Options
+	handover  time.Duration
 	// lifetime bounds the watches that reconcilers start.
 	lifetime context.Context
 }
@@ -90,7 +93,12 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 	if err != nil {
 		return err
 	}
+	pods, err := manager.GetCache().GetInformer(ctx, &corev1.Pod{})
+	if err != nil {
+		return err
+	}
 	e := &env{
+		pods:      pods.(toolscache.SharedIndexInformer).GetStore(),
 		cached:    manager.GetClient(),
 		live:      live,
 		discovery: discovery.NewDiscoveryClientForConfigOrDie(config),

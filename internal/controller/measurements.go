@@ -25,14 +25,16 @@ type measurements struct {
 
 func (e *env) readMeasurements(ctx context.Context) (*measurements, error) {
 	var nodes corev1.NodeList
-	var pods corev1.PodList
 	var reports v1alpha1.NodeReportList
 	shared := client.UnsafeDisableDeepCopy
-	if err := errors.Join(e.cached.List(ctx, &nodes, shared), e.cached.List(ctx, &pods, shared), e.cached.List(ctx, &reports, shared)); err != nil {
+	if err := errors.Join(e.cached.List(ctx, &nodes, shared), e.cached.List(ctx, &reports, shared)); err != nil {
 		return nil, err
 	}
 	now := time.Now()
-	m := &measurements{Cluster: isolation.NewCluster(nodes.Items, pods.Items, reports.Items, now), nodes: nodes.Items}
+	m := &measurements{Cluster: isolation.NewCluster(nodes.Items, nil, reports.Items, now), nodes: nodes.Items}
+	for _, pod := range e.pods.List() {
+		m.Add(pod.(*corev1.Pod))
+	}
 	for _, report := range reports.Items {
 		report.Spec = report.Spec.Current(now)
 		m.reports = append(m.reports, report)

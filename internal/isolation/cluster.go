@@ -18,7 +18,8 @@ import (
 
 // Cluster is a cluster's nodes, with their pods and the reports that count.
 type Cluster struct {
-	nodes []*node
+	nodes  []*node
+	byName map[string]*node
 	// unplaced are the pods whose node is gone.
 	unplaced []*corev1.Pod
 	// NextExpiry is when the first measurement that counts now will expire, or zero.
@@ -35,24 +36,19 @@ type node struct {
 
 // NewCluster takes the unfinished pods that are on nodes. It changes none of its arguments.
 func NewCluster(nodes []corev1.Node, pods []corev1.Pod, reports []v1alpha1.NodeReport, now time.Time) *Cluster {
-	c := &Cluster{}
-	byName := make(map[string]*node, len(nodes))
+	c := &Cluster{byName: make(map[string]*node, len(nodes))}
 	for i := range nodes {
 		n := &node{Node: &nodes[i], unmeasured: "no agent has reported"}
 		if n.windows() {
 			n.unmeasured = "it runs Windows"
 		}
-		byName[n.Name], c.nodes = n, append(c.nodes, n)
+		c.byName[n.Name], c.nodes = n, append(c.nodes, n)
 	}
 	for i := range pods {
-		if n := byName[pods[i].Spec.NodeName]; n != nil {
-			n.pods = append(n.pods, &pods[i])
-		} else {
-			c.unplaced = append(c.unplaced, &pods[i])
-		}
+		c.Add(&pods[i])
 	}
 	for i := range reports {
-		n, report := byName[reports[i].Name], reports[i].Spec.UserNamespaces
+		n, report := c.byName[reports[i].Name], reports[i].Spec.UserNamespaces
 		switch {
 		case n == nil || report == nil || ofAnotherNode(&reports[i], n.UID):
 		case report.Expired(now):
@@ -65,6 +61,15 @@ func NewCluster(nodes []corev1.Node, pods []corev1.Pod, reports []v1alpha1.NodeR
 		}
 	}
 	return c
+}
+
+// Add takes one more pod, without copying it.
+func (c *Cluster) Add(pod *corev1.Pod) {
+	if n := c.byName[pod.Spec.NodeName]; n != nil {
+		n.pods = append(n.pods, pod)
+	} else {
+		c.unplaced = append(c.unplaced, pod)
+	}
 }
 
 // ofAnotherNode reports whether a report is of an earlier node with the same name.
