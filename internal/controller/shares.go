@@ -110,9 +110,21 @@ func (r shares) Reconcile(ctx context.Context, req reconcile.Request) (reconcile
 
 // removeUnused deletes the shares of namespaces that have left the tenant, or all of them.
 func (r shares) removeUnused(ctx context.Context, tenant string, members []corev1.Namespace, all bool) error {
-	return r.removeEach(ctx, slices.DeleteFunc(r.store.From(quotaKind, tenancy.SourceOf(tenant)), func(quota *unstructured.Unstructured) bool {
-		return !all && slices.ContainsFunc(members, func(n corev1.Namespace) bool { return n.Name == quota.GetNamespace() })
-	}))
+	var unused []*unstructured.Unstructured
+	for _, quota := range r.store.From(quotaKind, tenancy.SourceOf(tenant)) {
+		if !all && slices.ContainsFunc(members, func(n corev1.Namespace) bool { return n.Name == quota.GetNamespace() }) {
+			continue
+		}
+		// After an outage, the cache of namespaces can be behind that of quotas.
+		var holder corev1.Namespace
+		if err := r.live.Get(ctx, client.ObjectKey{Name: quota.GetNamespace()}, &holder); client.IgnoreNotFound(err) != nil {
+			return err
+		}
+		if all || !slices.Contains(tenantsOf(&holder), tenant) {
+			unused = append(unused, quota)
+		}
+	}
+	return r.removeEach(ctx, unused)
 }
 
 // holders reads the quotas past the cache, since raising a share on a stale view could pass the limit.
