@@ -78,7 +78,7 @@ func (r admission) enforce(ctx context.Context, target *plan.Cluster, mutation v
 		return false, err
 	}
 	guard, stamp := marked(namespaces.Guard().Objects()), slices.Concat(mutatingObjects(mutation, namespaces.Stamp()), hook)
-	rules := mutatingObjects(mutation, policy.Defaults()...)
+	rules := slices.Concat(marked(target.Limits(tenants.Items, namespaces.Tenants).Objects()), mutatingObjects(mutation, policy.Defaults()...))
 	for _, p := range policy.Rules() {
 		rules = append(rules, marked(p.Objects())...)
 	}

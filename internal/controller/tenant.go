@@ -3,7 +3,6 @@ package controller
 import (
 	"context"
 	"errors"
-	"fmt"
 	"reflect"
 	"slices"
 	"strings"
@@ -143,8 +142,7 @@ func (r tenants) Reconcile(ctx context.Context, req reconcile.Request) (reconcil
 	case len(problems) > 0:
 		ready = progress.Condition(v1alpha1.ConditionReady, false, tenant.Generation, "Misconfigured", strings.Join(problems, "; "))
 	case current.directory.Overflows(tenant):
-		ready = progress.Condition(v1alpha1.ConditionReady, false, tenant.Generation, "TooManyOwners",
-			fmt.Sprintf("the owners of all tenants exceed the limit of %d KiB; use groups", tenancy.MaxDirectoryBytes>>10))
+		ready = progress.Condition(v1alpha1.ConditionReady, false, tenant.Generation, "TooManyOwners", tenancy.DirectoryFull)
 	case !listed || !reflect.DeepEqual(entry, tenancy.EntryOf(tenant)):
 		ready = progress.Condition(v1alpha1.ConditionReady, false, tenant.Generation, progress.ReasonInProgress, "the admission policies are being updated")
 	}

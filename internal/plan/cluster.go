@@ -142,3 +142,8 @@ func (c *Cluster) NamespacePolicies(tenants []v1alpha1.Tenant) policy.Namespaces
 	}
 	return namespaces
 }
+
+// Limits returns the policy that keeps tenants and pools within the limits, given the directory of those tenants.
+func (c *Cluster) Limits(tenants []v1alpha1.Tenant, directory tenancy.Directory) policy.Validating {
+	return policy.Limits(c.pools.Headroom(tenants, directory, c.Selector.Pools))
+}

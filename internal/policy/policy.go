@@ -1,7 +1,8 @@
 // Package policy holds the admission policies, one rule a file.
 //
 // Their number is fixed. Those that judge namespaced objects are also the same on every cluster: what differs is in
-// the grant, which they read from namespaceObject. Only the two for namespaces have configuration compiled in.
+// the grant, which they read from namespaceObject. Only the two for namespaces and the one for limits have configuration
+// compiled in.
 package policy
 
 import (
@@ -20,13 +21,18 @@ type Validating struct {
 	Name string
 	// Warn admits what the policy objects to, with its messages as warnings.
 	Warn bool
-	Spec admissionv1.ValidatingAdmissionPolicySpec
+	// FailOpen admits what the policy cannot evaluate. It is for one on which no isolation depends.
+	FailOpen bool
+	Spec     admissionv1.ValidatingAdmissionPolicySpec
 }
 
 // Objects returns the policy and its binding.
 func (p Validating) Objects() []runtime.Object {
 	meta := metav1.ObjectMeta{Name: p.Name}
 	p.Spec.FailurePolicy, p.Spec.MatchConstraints = new(admissionv1.Fail), withDefaults(p.Spec.MatchConstraints)
+	if p.FailOpen {
+		p.Spec.FailurePolicy = new(admissionv1.Ignore)
+	}
 	action := admissionv1.Deny
 	if p.Warn {
 		action = admissionv1.Warn

@@ -96,7 +96,7 @@ func (o *Output) addNamespace(cluster *offline.Cluster, n *offline.Namespace) {
 func (o *Output) addEnforcement(cluster *offline.Cluster) {
 	tenants := cluster.TenantList()
 	namespaces := cluster.Plan.NamespacePolicies(tenants)
-	policies := []interface{ Objects() []runtime.Object }{namespaces.Guard(), namespaces.Stamp()}
+	policies := []interface{ Objects() []runtime.Object }{namespaces.Guard(), namespaces.Stamp(), cluster.Plan.Limits(tenants, namespaces.Tenants)}
 	for _, p := range policy.Defaults() {
 		policies = append(policies, p)
 	}

@@ -12,6 +12,15 @@ import (
 // MaxDirectoryBytes bounds what is compiled into the namespace policies, which must fit in etcd.
 const MaxDirectoryBytes = 512 << 10
 
+// What the quotes and separators take of it, for each tenant and for each of its owners.
+const (
+	EntryOverhead = 20
+	OwnerOverhead = 12
+)
+
+// DirectoryFull says why a tenant does not fit.
+var DirectoryFull = fmt.Sprintf("the names and owners of all tenants would exceed the limit of %d KiB; use groups as owners, or delete a tenant", MaxDirectoryBytes>>10)
+
 // Entry is what admitting a namespace needs to know of a tenant.
 type Entry struct {
 	Identities    []string
@@ -41,14 +50,16 @@ func NewDirectory(tenants []v1alpha1.Tenant) Directory {
 
 // Overflows reports whether a tenant is left out for lack of room.
 func (d Directory) Overflows(tenant *v1alpha1.Tenant) bool {
-	if _, listed := d[tenant.Name]; listed {
-		return false
-	}
-	total := EntryOf(tenant).bytes(tenant.Name)
+	_, listed := d[tenant.Name]
+	return !listed && EntryOf(tenant).bytes(tenant.Name) > d.room()
+}
+
+func (d Directory) room() int {
+	room := MaxDirectoryBytes
 	for name, entry := range d {
-		total += entry.bytes(name)
+		room -= entry.bytes(name)
 	}
-	return total > MaxDirectoryBytes
+	return room
 }
 
 // EntryOf returns a tenant's entry.
@@ -62,10 +73,9 @@ func EntryOf(tenant *v1alpha1.Tenant) Entry {
 }
 
 func (e Entry) bytes(tenant string) int {
-	const punctuation = 10
-	size := len(tenant) + len(e.Prefix) + 2*punctuation
+	size := len(tenant) + len(e.Prefix) + EntryOverhead
 	for _, identity := range e.Identities {
-		size += len(strconv.Quote(identity)) + len(tenant) + punctuation
+		size += len(strconv.Quote(identity)) - len(`""`) + len(tenant) + OwnerOverhead
 	}
 	for _, pattern := range slices.Concat(e.Metadata.Labels, e.Metadata.Annotations) {
 		size += len(pattern) + 1
