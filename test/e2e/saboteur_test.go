@@ -9,7 +9,6 @@ import (
 	"net"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"testing"
 	"time"
 
@@ -27,8 +26,6 @@ type saboteur struct {
 	replicas []replica
 	// cutOff is held while the controllers' connections carry nothing.
 	cutOff sync.RWMutex
-	// lastOutage is when the controller manager last lost its API server.
-	lastOutage atomic.Pointer[time.Time]
 }
 
 type replica struct{ name, server, metrics string }
@@ -37,7 +34,6 @@ var soakProfiles = []string{"multitenant-1.0-0", "lenient-1.0-0"}
 
 func newSaboteur(t *testing.T, seed uint64) *saboteur {
 	s := &saboteur{cluster: clusterAt(t, "stand-in", pinned), t: t, random: rand.New(rand.NewPCG(seed, 9))}
-	s.lastOutage.Store(&time.Time{})
 	s.restart("kube-apiserver-2", 0)
 	for name, server := range map[string]string{"controller": s.config.Host, "controller-2": s.SecondServer} {
 		s.replicas = append(s.replicas, replica{name, s.relay(server), freeAddress(t)})
@@ -118,9 +114,6 @@ func (s *saboteur) faults() []fault {
 
 // restart returns once both API servers answer again.
 func (s *saboteur) restart(name string, downAtMost time.Duration) {
-	if name != "kube-apiserver-2" {
-		s.lastOutage.Store(new(time.Now()))
-	}
 	if downAtMost > 0 {
 		must(s.t, s.Manage(s.t.Context(), "stop", name, "--kill").Err)
 		s.pause(downAtMost)

@@ -14,13 +14,10 @@ import (
 	"strconv"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"testing"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	networkingv1 "k8s.io/api/networking/v1"
-	"k8s.io/apimachinery/pkg/util/resourceversion"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -56,7 +53,7 @@ func TestFaults(t *testing.T) {
 	defer stop()
 	var workers []*soakWorker
 	for _, tenant := range []string{"gas", "oil"} {
-		w := &soakWorker{t: t, tenant: tenant, random: rand.New(rand.NewPCG(s.random.Uint64(), 0)), pods: map[string][]string{}, recounting: map[string]bool{}, lastOutage: &s.lastOutage}
+		w := &soakWorker{t: t, tenant: tenant, random: rand.New(rand.NewPCG(s.random.Uint64(), 0)), pods: map[string][]string{}, recounting: map[string]bool{}, uncounted: map[string]int64{}}
 		for _, server := range []string{s.config.Host, s.SecondServer} {
 			w.admins, w.owners = append(w.admins, s.clientAt(server, "")), append(w.owners, s.clientAt(server, tenant+"-owner"))
 		}
@@ -87,8 +84,9 @@ func TestFaults(t *testing.T) {
 		for name := range w.pods {
 			s.awaitOpen(t, w.tenant, name)
 		}
-		t.Logf("%s: %d namespaces made, %d pods admitted, %d audits.", w.tenant, w.made, w.admitted.Load(), w.audits)
-		must(t, same(w.admitted.Load() > 0 && w.audits > count, true))
+		t.Logf("%s: %d namespaces made, %d pods admitted, %d audits, %d snapshots at the quota, %d pods that Kubernetes miscounted.",
+			w.tenant, w.made, w.admitted, w.audits, w.fullAudits, w.miscounts)
+		must(t, same(w.admitted > 0 && w.audits > int64(count), true))
 	}
 	s.tenantWithNamespace(t, "afterwards", "")
 }
@@ -109,12 +107,16 @@ type soakWorker struct {
 	admins, owners []client.Client
 
 	// pods has, by namespace, those that were surely created and never asked to be deleted.
-	pods                    map[string][]string
-	made, audits, lastCount int
+	pods map[string][]string
 	// recounting has the namespaces in which Kubernetes may have yet to count a deletion.
 	recounting map[string]bool
-	lastOutage *atomic.Pointer[time.Time]
-	admitted   atomic.Int64
+	// unaudited has the revisions at which new pods were stored.
+	unaudited []string
+	// uncounted has the most pods that each namespace's share was seen to leave out.
+	uncounted map[string]int64
+	lastTotal int64
+
+	made, admitted, audits, fullAudits, miscounts int64
 }
 
 // work takes any request's failure in its stride. What must not happen is found by what succeeds.
@@ -174,69 +176,7 @@ func (w *soakWorker) createPod(ctx context.Context, admin client.Client, namespa
 	}
 	if p := pod(w.t, namespace, fmt.Sprint("pod-", step), ""); admin.Create(ctx, p) == nil {
 		w.pods[namespace] = append(w.pods[namespace], p.Name)
-		w.admitted.Add(1)
+		w.unaudited = append(w.unaudited, p.ResourceVersion)
+		w.admitted++
 	}
-}
-
-// audit fails the test for a broken invariant, and returns an error only if it could not look.
-func (w *soakWorker) audit(ctx context.Context, admin client.Client) error {
-	var pods corev1.PodList
-	var policies networkingv1.NetworkPolicyList
-	var namespaces corev1.NamespaceList
-	var shares corev1.ResourceQuotaList
-	if err := errors.Join(admin.List(ctx, &pods), admin.List(ctx, &policies), admin.List(ctx, &namespaces),
-		admin.List(ctx, &shares, client.MatchingFields{"metadata.name": tenancy.QuotaName(w.tenant)})); err != nil {
-		return err
-	}
-	w.audits++
-	pods.Items = slices.DeleteFunc(pods.Items, func(p corev1.Pod) bool {
-		return !strings.HasPrefix(p.Namespace, w.tenant+"-") || p.DeletionTimestamp != nil
-	})
-	w.auditQuota(len(pods.Items), shares.Items)
-	for _, p := range pods.Items {
-		if p.Spec.NodeSelector["pool"] != soakPools[w.tenant] || p.Spec.NodeName != "" && p.Spec.NodeName != soakPools[w.tenant]+"-1" {
-			w.t.Errorf("%s/%s is outside its pool: %v on %s", p.Namespace, p.Name, p.Spec.NodeSelector, p.Spec.NodeName)
-		}
-		_, lives := w.pods[p.Namespace]
-		if lives && !slices.ContainsFunc(shares.Items, func(share corev1.ResourceQuota) bool { return share.Namespace == p.Namespace }) {
-			w.t.Errorf("%s/%s is under no share of the quota", p.Namespace, p.Name)
-		}
-		if lives && !slices.ContainsFunc(policies.Items, func(policy networkingv1.NetworkPolicy) bool {
-			order, err := resourceversion.CompareResourceVersion(policy.ResourceVersion, p.ResourceVersion)
-			return policy.Namespace == p.Namespace && err == nil && order < 0
-		}) {
-			w.t.Errorf("%s/%s has no NetworkPolicy that is older than itself", p.Namespace, p.Name)
-		}
-	}
-	for name, own := range w.pods {
-		if !slices.ContainsFunc(namespaces.Items, func(n corev1.Namespace) bool { return n.Name == name && n.DeletionTimestamp == nil }) {
-			w.t.Errorf("namespace %s was deleted", name)
-		}
-		for _, pod := range own {
-			if !slices.ContainsFunc(pods.Items, func(p corev1.Pod) bool { return p.Name == pod }) {
-				w.t.Errorf("pod %s/%s was deleted", name, pod)
-			}
-		}
-	}
-	return nil
-}
-
-// auditQuota allows for one excess, which docs/performance.md explains: the controller manager's caches are behind after
-// its API server was away, and a count that it makes from them is too low. The shares must be right even then.
-func (w *soakWorker) auditQuota(pods int, shares []corev1.ResourceQuota) {
-	var sum int64
-	var details []string
-	for _, share := range shares {
-		sum += share.Spec.Hard.Pods().Value()
-		details = append(details, fmt.Sprintf("%s uses %s of %s", share.Namespace, share.Status.Used.Pods(), share.Spec.Hard.Pods()))
-	}
-	if sum > soakQuota {
-		w.t.Errorf("the shares of %s add up to more than %d: %v", w.tenant, soakQuota, details)
-	}
-	if grown := pods > max(soakQuota, w.lastCount); grown && time.Since(*w.lastOutage.Load()) > time.Minute {
-		w.t.Errorf("%s has %d pods, and a quota of %d: %v", w.tenant, pods, soakQuota, details)
-	} else if grown {
-		w.t.Logf("Kubernetes miscounted after an outage: %s has %d pods, and a quota of %d: %v", w.tenant, pods, soakQuota, details)
-	}
-	w.lastCount = pods
 }

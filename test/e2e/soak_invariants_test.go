@@ -1,0 +1,123 @@
+//go:build cluster
+
+package e2e
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"bulkhead.dev/bulkhead/internal/tenancy"
+)
+
+// snapshot is a tenant's objects at one revision of etcd, which numbers the writes of all kinds.
+type snapshot struct {
+	pods     []corev1.Pod
+	policies networkingv1.NetworkPolicyList
+	shares   corev1.ResourceQuotaList
+}
+
+func takeSnapshot(ctx context.Context, admin client.Client, tenant, revision string) (*snapshot, error) {
+	exactly := func() *client.ListOptions {
+		return &client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: revision, ResourceVersionMatch: metav1.ResourceVersionMatchExact}}
+	}
+	var s snapshot
+	var pods corev1.PodList
+	err := errors.Join(admin.List(ctx, &pods, exactly()), admin.List(ctx, &s.policies, exactly()),
+		admin.List(ctx, &s.shares, exactly(), client.MatchingFields{"metadata.name": tenancy.QuotaName(tenant)}))
+	s.pods = slices.DeleteFunc(pods.Items, func(p corev1.Pod) bool {
+		return !strings.HasPrefix(p.Namespace, tenant+"-") || p.DeletionTimestamp != nil
+	})
+	return &s, err
+}
+
+// audit checks the cluster as it was when each new pod was stored, and then as it is. It fails the test for a broken
+// invariant, and returns an error only if it could not look.
+func (w *soakWorker) audit(ctx context.Context, admin client.Client) error {
+	for ; len(w.unaudited) > 0; w.unaudited = w.unaudited[1:] {
+		then, err := takeSnapshot(ctx, admin, w.tenant, w.unaudited[0])
+		if err != nil {
+			return err
+		}
+		w.auditPods(then)
+		w.auditQuota(then)
+	}
+	var namespaces corev1.NamespaceList
+	if err := admin.List(ctx, &namespaces); err != nil {
+		return err
+	}
+	now, err := takeSnapshot(ctx, admin, w.tenant, namespaces.ResourceVersion)
+	if err != nil {
+		return err
+	}
+	w.audits++
+	w.auditPods(now)
+	w.auditQuota(now)
+	for name, own := range w.pods {
+		if !slices.ContainsFunc(namespaces.Items, func(n corev1.Namespace) bool { return n.Name == name && n.DeletionTimestamp == nil }) {
+			w.t.Errorf("namespace %s was deleted", name)
+		}
+		for _, pod := range own {
+			if !slices.ContainsFunc(now.pods, func(p corev1.Pod) bool { return p.Name == pod }) {
+				w.t.Errorf("pod %s/%s was deleted", name, pod)
+			}
+		}
+	}
+	return nil
+}
+
+func (w *soakWorker) auditPods(s *snapshot) {
+	for _, p := range s.pods {
+		if p.Spec.NodeSelector["pool"] != soakPools[w.tenant] || p.Spec.NodeName != "" && p.Spec.NodeName != soakPools[w.tenant]+"-1" {
+			w.t.Errorf("%s/%s is outside its pool: %v on %s", p.Namespace, p.Name, p.Spec.NodeSelector, p.Spec.NodeName)
+		}
+		if !slices.ContainsFunc(s.shares.Items, func(share corev1.ResourceQuota) bool {
+			return share.Namespace == p.Namespace && len(share.Status.Used) > 0
+		}) {
+			w.t.Errorf("%s/%s is under no share of the quota", p.Namespace, p.Name)
+		}
+		if !slices.ContainsFunc(s.policies.Items, func(policy networkingv1.NetworkPolicy) bool { return policy.Namespace == p.Namespace }) {
+			w.t.Errorf("%s/%s has no NetworkPolicy", p.Namespace, p.Name)
+		}
+	}
+}
+
+// auditQuota excuses only as many pods as Kubernetes was seen to leave out of its own count, and only while their
+// namespace lasts. docs/performance.md says why it does.
+func (w *soakWorker) auditQuota(s *snapshot) {
+	pods := map[string]int64{}
+	for _, p := range s.pods {
+		pods[p.Namespace]++
+	}
+	maps.DeleteFunc(w.uncounted, func(namespace string, _ int64) bool { return pods[namespace] == 0 })
+	var shared, excused int64
+	var details []string
+	for _, share := range s.shares.Items {
+		if missed := pods[share.Namespace] - share.Status.Used.Pods().Value(); missed > w.uncounted[share.Namespace] {
+			w.miscounts += missed - w.uncounted[share.Namespace]
+			w.uncounted[share.Namespace] = missed
+		}
+		shared, excused = shared+share.Spec.Hard.Pods().Value(), excused+w.uncounted[share.Namespace]
+		details = append(details, fmt.Sprintf("%s has %d, counted as %s of %s", share.Namespace, pods[share.Namespace], share.Status.Used.Pods(), share.Spec.Hard.Pods()))
+	}
+	if shared > soakQuota {
+		w.t.Errorf("the shares of %s add up to more than %d: %v", w.tenant, soakQuota, details)
+	}
+	total := int64(len(s.pods))
+	if total > soakQuota+excused {
+		w.t.Errorf("%s has %d pods, and a quota of %d: %v", w.tenant, total, soakQuota, details)
+	} else if total > max(soakQuota, w.lastTotal) {
+		w.t.Logf("Kubernetes lost count, so %s has %d pods under a quota of %d: %v", w.tenant, total, soakQuota, details)
+	}
+	if w.lastTotal = total; total >= soakQuota {
+		w.fullAudits++
+	}
+}
