@@ -3,35 +3,86 @@ package main
 import (
 	"context"
 	"errors"
+	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-const admissionRounds = 600
+const (
+	admissionRounds = 600
+	// policyLoadTime is longer than the API server takes to load a changed policy.
+	policyLoadTime = 3 * time.Second
+)
 
-// admission creates pods by dry run, which leaves out etcd and so gives the higher ratio. Each round has all four, in an
-// order that turns.
 func (t *target) admission(ctx context.Context) error {
-	defaulted := plainPod(t.governed, "bench")
-	if err := t.admin.Create(ctx, defaulted, client.DryRunAll); err != nil {
+	complete, err := t.completePod(ctx)
+	if err != nil {
 		return err
-	} else if len(defaulted.Spec.NodeSelector) == 0 {
-		return errors.New("a pod in " + t.governed + " gets no default pool, so there is nothing to measure")
 	}
-	pods := []*corev1.Pod{plainPod(t.governed, "bench"), plainPod(t.exempt, "bench"), t.completePod(t.governed, "bench"), t.completePod(t.exempt, "bench")}
-	took := make([]timings, len(pods))
-	for round := range admissionRounds {
-		for turn := range pods {
-			i := (round + turn) % len(pods)
-			if err := took[i].add(func() error { return t.admin.Create(ctx, pods[i].DeepCopy(), client.DryRunAll) }); err != nil {
-				return err
-			}
+	return errors.Join(t.compareAdmission(ctx, "Pod admission p50, over exempt", plainPod(t.governed, "bench")),
+		t.compareAdmission(ctx, "The same, for a pod that needs no defaults", complete))
+}
+
+// completePod brings along what the tool would give it.
+func (t *target) completePod(ctx context.Context) (*corev1.Pod, error) {
+	defaulted, pod := plainPod(t.governed, "bench"), plainPod(t.governed, "bench")
+	if err := t.admin.Create(ctx, defaulted, client.DryRunAll); err != nil {
+		return nil, err
+	} else if len(defaulted.Spec.NodeSelector) == 0 {
+		return nil, errors.New("a pod in " + t.governed + " gets no default pool, so there is nothing to measure")
+	}
+	key, value, _ := strings.Cut(t.pool, "=")
+	pod.Spec.NodeSelector, pod.Spec.HostUsers, pod.Spec.Affinity = map[string]string{key: value}, new(false), defaulted.Spec.Affinity
+	return pod, nil
+}
+
+// compareAdmission creates a pod in its namespace and in the exempt one, in an order that turns. A dry run leaves out etcd,
+// and so gives the higher ratio.
+func (t *target) compareAdmission(ctx context.Context, what string, pod *corev1.Pod) error {
+	namespaces := []string{pod.Namespace, t.exempt}
+	var took [2]timings
+	for turn := range 2 * admissionRounds {
+		i, attempt := (turn+turn/2)%2, pod.DeepCopy()
+		attempt.Namespace = namespaces[i]
+		if err := took[i].add(func() error { return t.admin.Create(ctx, attempt, client.DryRunAll) }); err != nil {
+			return err
 		}
 	}
-	for i, what := range []string{"Pod admission p50, over exempt", "The same, for a pod that needs no defaults"} {
-		governed, exempt := took[2*i].percentile(50), took[2*i+1].percentile(50)
-		report(what, "%.2fx (%s over %s)", governed.Seconds()/exempt.Seconds(), milliseconds(governed), milliseconds(exempt))
-	}
+	governed, exempt := took[0].percentile(50), took[1].percentile(50)
+	report(what, "%.2fx (%s over %s)", governed.Seconds()/exempt.Seconds(), milliseconds(governed), milliseconds(exempt))
 	return nil
+}
+
+const emptyMutation = `{apiVersion: v1, kind: Namespace, metadata: {name: bench-plain-floor}}
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingAdmissionPolicy
+metadata: {name: bench-floor}
+spec:
+  reinvocationPolicy: Never
+  matchConstraints:
+    namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: bench-plain-floor}}
+    resourceRules: [{apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [pods]}]
+  mutations: [{patchType: JSONPatch, jsonPatch: {expression: "[JSONPatch{op: 'test', path: '/kind', value: 'Pod'}]"}}]
+---
+{apiVersion: admissionregistration.k8s.io/v1, kind: MutatingAdmissionPolicyBinding, metadata: {name: bench-floor}, spec: {policyName: bench-floor}}`
+
+// floors takes apart the cost of a pod that needs no defaults: a mutation that does nothing, and the rules with no mutation.
+func (s *site) floors(ctx context.Context) error {
+	complete, err := s.completePod(ctx)
+	if err := errors.Join(err, s.Run(ctx, emptyMutation, "kubectl", "create", "-f", "-").Err); err != nil {
+		return err
+	}
+	time.Sleep(policyLoadTime)
+	unruled := complete.DeepCopy()
+	unruled.Namespace = plainPrefix + "floor"
+	return errors.Join(
+		s.compareAdmission(ctx, "  with no rules, and a mutation that does nothing", unruled),
+		s.Run(ctx, "", "kubectl", "delete", "mutatingadmissionpolicy,mutatingadmissionpolicybinding", "bench-floor").Err,
+		s.unbind(ctx, "mutating", "bulkhead-pod-defaults"),
+		s.compareAdmission(ctx, "  with the rules, and no mutation", complete),
+		s.startController(ctx), s.awaitEnforced(ctx),
+	)
 }

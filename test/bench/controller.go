@@ -47,7 +47,8 @@ func (s *site) metric(ctx context.Context, prefix string, labels ...string) (sum
 // idle succeeds if the controller reconciles no namespace or tenant for longer than it ever puts off such work.
 func (s *site) idle(ctx context.Context) error {
 	count := func() float64 {
-		return s.metric(ctx, "controller_runtime_reconcile_total", `"namespaces"`) + s.metric(ctx, "controller_runtime_reconcile_total", `"tenants"`)
+		const total = "controller_runtime_reconcile_total"
+		return s.metric(ctx, total, `"namespaces"`) + s.metric(ctx, total, `"rollout"`) + s.metric(ctx, total, `"tenants"`)
 	}
 	before := count()
 	if time.Sleep(2500 * time.Millisecond); count() != before {
@@ -76,36 +77,41 @@ func (s *site) restart(ctx context.Context) error {
 }
 
 // switchProfile goes to a copy, so that every grant and both objects of every namespace are written, and populates new
-// namespaces meanwhile.
+// namespaces meanwhile. A small cluster switches back and forth until there are enough of those.
 func (s *site) switchProfile(ctx context.Context) error {
-	next := fmt.Sprintf("bench-%d.%d-0", s.tenants, rand.Intn(1000))
-	var previewed, switched, populated timings
-	err := s.Run(ctx, "", "bulkhead", "profile", "copy", profile, next).Err
-	err = errors.Join(err, previewed.add(func() error {
-		if result := s.Run(ctx, "", "bulkhead", "profile", "preview", next); result.Code > 1 {
+	const duplicate, enough = "bench-1.0-0", 30
+	var previewed, switched timings
+	objects, err := s.sampleObjects(ctx)
+	err = errors.Join(err, s.Run(ctx, "", "bulkhead", "profile", "copy", profile, duplicate).Err, previewed.add(func() error {
+		if result := s.Run(ctx, "", "bulkhead", "profile", "preview", duplicate); result.Code > 1 {
 			return result.Err
 		}
 		return nil
 	}))
-	done := make(chan error, 1)
-	go func() {
-		done <- switched.add(func() error {
-			return s.Run(ctx, "", "bulkhead", "profile", "use", next, "--timeout", patience.String()).Err
-		})
-	}()
-	for err == nil && len(done) == 0 {
-		err = populated.add(func() error { return s.newNamespace(ctx, "bench-"+rand.String(8)) })
-		time.Sleep(time.Second)
+	c := comparison{objects: objects}
+	for err == nil && len(c.plain) < enough {
+		next, done := []string{duplicate, profile}[len(switched)%2], make(chan error, 1)
+		go func() {
+			done <- switched.add(func() error {
+				return s.Run(ctx, "", "bulkhead", "profile", "use", next, "--timeout", patience.String()).Err
+			})
+		}()
+		for err == nil && len(done) == 0 {
+			name := rand.String(8)
+			err = s.round(ctx, &c, "bench-"+name, plainPrefix+name, 500*time.Millisecond)
+		}
+		err = errors.Join(err, <-done)
 	}
-	if err := errors.Join(err, <-done); err != nil {
+	if err != nil {
 		return err
 	}
 	report("Preview; switch of profile", "%.1f s; %.1f s", previewed[0].Seconds(), switched[0].Seconds())
-	report("New namespace during that rollout", "median %s, p99 %s, of %d", milliseconds(populated.percentile(50)), milliseconds(populated.percentile(99)), len(populated))
+	c.report("New namespace during a rollout")
 	return s.awaitEnforced(ctx)
 }
 
-// bulk compares 100 tenants of 5 namespaces with the same objects written directly, each from 8 connections.
+// bulk compares 100 tenants of 5 namespaces with the same objects written directly, each from 8 connections. Half of
+// those are written before, and half after.
 func (s *site) bulk(ctx context.Context) error {
 	const tenants = 100
 	objects, err := s.sampleObjects(ctx)
@@ -115,10 +121,11 @@ func (s *site) bulk(ctx context.Context) error {
 	if err := errors.Join(err, s.admin.Get(ctx, key, &role), s.admin.Get(ctx, key, &binding)); err != nil {
 		return err
 	}
-	var took timings
-	err = took.add(func() error {
-		return inParallel(ctx, tenants, func(ctx context.Context, i int) error {
-			name := fmt.Sprint(plainPrefix, i)
+	var ours, plain timings
+	writeHalf := func() error {
+		first := len(plain) * tenants / 2
+		return inParallel(ctx, tenants/2, func(ctx context.Context, i int) error {
+			name := fmt.Sprint(plainPrefix, first+i)
 			err := errors.Join(s.admin.Create(ctx, &rbacv1.ClusterRole{ObjectMeta: named("", name), Rules: role.Rules}),
 				s.admin.Create(ctx, &rbacv1.ClusterRoleBinding{ObjectMeta: named("", name), RoleRef: binding.RoleRef, Subjects: binding.Subjects}))
 			for j := 0; j < perTenant && err == nil; j++ {
@@ -126,11 +133,14 @@ func (s *site) bulk(ctx context.Context) error {
 			}
 			return err
 		})
-	})
-	if err := errors.Join(err, s.awaitEnforced(ctx), took.add(func() error { return s.addTenants(ctx, "bulk", 0, tenants) })); err != nil {
+	}
+	err = errors.Join(plain.add(writeHalf), s.awaitEnforced(ctx),
+		ours.add(func() error { return s.addTenants(ctx, "bulk", tenants) }), s.awaitEnforced(ctx), plain.add(writeHalf))
+	if err != nil {
 		return err
 	}
-	report("100 tenants of 5 namespaces, over plain writes", "%.2fx (%.1f s over %.1f s)", took[1].Seconds()/took[0].Seconds(), took[1].Seconds(), took[0].Seconds())
+	floor := (plain[0] + plain[1]).Seconds()
+	report("100 tenants of 5 namespaces, over plain writes", "%.2fx (%.1f s over %.1f s)", ours[0].Seconds()/floor, ours[0].Seconds(), floor)
 	return s.awaitEnforced(ctx)
 }
 
@@ -153,7 +163,8 @@ func (s *site) unrelated(ctx context.Context) error {
 	return nil
 }
 
-// manyNodes first stops Kubernetes' own controllers, which would take nodes without a kubelet for dead.
+// manyNodes first stops Kubernetes' own controllers, which would take nodes without a kubelet for dead. The pods are
+// loaded with Bulkhead's admission off, which lets each name its node and takes a third of the time.
 func (s *site) manyNodes(ctx context.Context) error {
 	if err := errors.Join(s.Manage(ctx, "stop", "kube-controller-manager").Err, s.Manage(ctx, "stop", "kube-scheduler").Err); err != nil {
 		return err
@@ -168,16 +179,16 @@ func (s *site) manyNodes(ctx context.Context) error {
 	if err != nil || s.nodes < pools {
 		return err
 	}
+	if err := errors.Join(s.unbind(ctx, "mutating", "bulkhead-pod-defaults"), s.unbind(ctx, "validating", "bulkhead-pods")); err != nil {
+		return err
+	}
 	err = inParallel(ctx, s.pods, func(ctx context.Context, i int) error {
 		tenant := i % s.tenants
 		pod := plainPod(fmt.Sprintf("t%d-%d", tenant, i/s.tenants%perTenant), fmt.Sprint("pod-", i))
-		if err := s.admin.Create(ctx, pod); err != nil {
-			return err
-		}
-		node := corev1.ObjectReference{Kind: "Node", Name: fmt.Sprint("node-", i%(s.nodes/pools)*pools+poolOf(tenant))}
-		return s.admin.SubResource("binding").Create(ctx, pod, &corev1.Binding{ObjectMeta: named(pod.Namespace, pod.Name), Target: node})
+		pod.Spec.NodeName, pod.Spec.HostUsers = fmt.Sprint("node-", i/s.tenants%(s.nodes/pools)*pools+poolOf(tenant)), new(false)
+		return s.admin.Create(ctx, pod)
 	})
-	if err := errors.Join(err, s.awaitEnforced(ctx)); err != nil {
+	if err := errors.Join(err, s.startController(ctx), s.awaitEnforced(ctx)); err != nil {
 		return err
 	}
 	var selector v1alpha1.SecurityProfileSelector
@@ -186,4 +197,11 @@ func (s *site) manyNodes(ctx context.Context) error {
 	}
 	fmt.Printf("With %d nodes too, and %d pods on them in the controller's status:\n", s.nodes, selector.Status.Isolation.Pods)
 	return errors.Join(s.restart(ctx), s.admission(ctx))
+}
+
+// unbind stops the controller, and switches one of its policies off until it starts again.
+func (s *site) unbind(ctx context.Context, kind, name string) error {
+	err := errors.Join(s.StopController(ctx), s.Run(ctx, "", "kubectl", "delete", kind+"admissionpolicybinding", name).Err)
+	time.Sleep(policyLoadTime)
+	return err
 }

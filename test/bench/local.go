@@ -7,6 +7,7 @@ import (
 	"io"
 	"net"
 	"os"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -24,7 +25,7 @@ const (
 	perTenant, tenantsPerPool = 5, 10
 )
 
-// site is the local cluster, as it grows.
+// site is the local cluster at one size.
 type site struct {
 	options
 	*local.Cluster
@@ -34,23 +35,27 @@ type site struct {
 
 func (o options) measureLocal(ctx context.Context, sizes []int) error {
 	// The controller is measured with Go's own settings, not with those that make has for the compiler.
-	if err := errors.Join(os.Unsetenv("GOGC"), local.Down(ctx, ".", clusterDir)); err != nil {
+	if err := os.Unsetenv("GOGC"); err != nil {
 		return err
 	}
 	if !o.keep {
 		defer func() { _ = local.Down(context.WithoutCancel(ctx), ".", clusterDir) }() // make down tries again
 	}
-	s := &site{options: o}
-	s.governed, s.owner, s.disposable = "t0-0", "owner-0", true
-	if err := s.start(ctx); err != nil {
-		return err
-	}
 	for i, size := range sizes {
-		fmt.Printf("At %d namespaces, %d tenants and %d pools:\n", size, size/perTenant, poolOf(size/perTenant-1)+1)
-		if err := s.grow(ctx, size/perTenant); err != nil {
+		// Each size has a cluster of its own, since measuring adds namespaces.
+		s := &site{options: o, tenants: size / perTenant}
+		fmt.Printf("At %d namespaces, %d tenants and %d pools:\n", size, s.tenants, poolOf(s.tenants-1)+1)
+		if err := errors.Join(local.Down(ctx, ".", clusterDir), s.start(ctx)); err != nil {
 			return err
 		}
-		steps := []step{{"restart", s.restart}, {"admission", s.admission}, {"switch", s.switchProfile}, {"population", s.population}}
+		if err := s.fill(ctx); err != nil {
+			return err
+		}
+		steps := []step{{"restart", s.restart}, {"admission", s.admission}}
+		if i == 0 {
+			steps = append(steps, step{"floors", s.floors})
+		}
+		steps = append(steps, step{"switch", s.switchProfile}, step{"population", s.population})
 		if i == len(sizes)-1 {
 			steps = append(steps, step{"bulk", s.bulk}, step{"race", s.race}, step{"unrelated", s.unrelated}, step{"nodes", s.manyNodes})
 		}
@@ -62,10 +67,15 @@ func (o options) measureLocal(ctx context.Context, sizes []int) error {
 		return nil
 	}
 	fmt.Println("Apart from that cluster:")
-	return errors.Join(local.Down(ctx, ".", clusterDir), s.steps(ctx, step{"agent", measureAgent}, step{"check", measureCheck}))
+	return errors.Join(local.Down(ctx, ".", clusterDir), o.steps(ctx, step{"agent", measureAgent}, step{"check", measureCheck}))
 }
 
 func (s *site) start(ctx context.Context) (err error) {
+	owners := make([]string, min(s.tenants, 100))
+	for i := range owners {
+		owners[i] = fmt.Sprint("owner-t", i)
+	}
+	s.governed, s.owners, s.disposable = "t0-0", strings.Join(owners, ","), true
 	if s.Cluster, err = local.Up(ctx, ".", clusterDir, "stand-in", io.Discard); err != nil {
 		return err
 	}
@@ -88,34 +98,29 @@ func (s *site) startController(ctx context.Context) error {
 
 func poolOf(tenant int) int { return tenant / tenantsPerPool }
 
-// grow adds pools, tenants and their namespaces.
-func (s *site) grow(ctx context.Context, tenants int) error {
-	for i := poolOf(s.tenants + tenantsPerPool - 1); i <= poolOf(tenants-1); i++ {
+// fill adds pools, tenants and their namespaces.
+func (s *site) fill(ctx context.Context) error {
+	for i := range poolOf(s.tenants-1) + 1 {
 		name := fmt.Sprint("pool-", i)
 		pool := &v1alpha1.Pool{ObjectMeta: named("", name), Spec: v1alpha1.PoolSpec{NodeSelector: map[string]v1alpha1.LabelValue{"pool": v1alpha1.LabelValue(name)}}}
 		if err := s.admin.Create(ctx, pool); err != nil {
 			return err
 		}
 	}
-	began, added := time.Now(), tenants-s.tenants
-	if err := s.addTenants(ctx, "t", s.tenants, added); err != nil {
+	began := time.Now()
+	if err := s.addTenants(ctx, "t", s.tenants); err != nil {
 		return err
 	}
-	s.tenants = tenants
-	report("Growing to this size", "%.1f ms a namespace", time.Since(began).Seconds()*1000/float64(added*perTenant))
+	report("Growing to this size", "%.1f ms a namespace", time.Since(began).Seconds()*1000/float64(s.tenants*perTenant))
 	return s.awaitEnforced(ctx)
 }
 
 // addTenants returns once each has its namespaces open and its owner bound.
-func (s *site) addTenants(ctx context.Context, prefix string, first, count int) error {
+func (s *site) addTenants(ctx context.Context, prefix string, count int) error {
 	err := inParallel(ctx, count, func(ctx context.Context, i int) error {
-		name, pool := fmt.Sprint(prefix, first+i), fmt.Sprint("pool-", poolOf(first+i))
-		owner := fmt.Sprint("owner-", first+i)
-		if prefix != "t" {
-			owner, pool = "owner-"+name, "pool-0"
-		}
+		name, pool := fmt.Sprint(prefix, i), fmt.Sprint("pool-", poolOf(i%s.tenants))
 		err := s.admin.Create(ctx, &v1alpha1.Tenant{ObjectMeta: named("", name), Spec: v1alpha1.TenantSpec{
-			Owners: []v1alpha1.Owner{{Kind: "User", Name: owner}},
+			Owners: []v1alpha1.Owner{{Kind: "User", Name: "owner-" + name}},
 			Pools:  &v1alpha1.PoolAccess{Allowed: []v1alpha1.NamePattern{v1alpha1.NamePattern(pool)}, Default: []string{pool}},
 		}})
 		for j := 0; j < perTenant && err == nil; j++ {
@@ -128,7 +133,7 @@ func (s *site) addTenants(ctx context.Context, prefix string, first, count int) 
 	for i := 0; i < count && err == nil; i++ {
 		err = until(ctx, 50*time.Millisecond, func() error {
 			var tenant v1alpha1.Tenant
-			err := s.admin.Get(ctx, client.ObjectKey{Name: fmt.Sprint(prefix, first+i)}, &tenant)
+			err := s.admin.Get(ctx, client.ObjectKey{Name: fmt.Sprint(prefix, i)}, &tenant)
 			if err == nil && (tenant.Status.OpenNamespaces < perTenant || !meta.IsStatusConditionTrue(tenant.Status.Conditions, v1alpha1.ConditionReady)) {
 				return fmt.Errorf("tenant %s is not ready: %+v", tenant.Name, tenant.Status)
 			}

@@ -1,4 +1,4 @@
-// Command bench measures Bulkhead on a local cluster that it grows, or any tool on the cluster of a kubeconfig. Run it
+// Command bench measures Bulkhead on local clusters of several sizes, or any tool on the cluster of a kubeconfig. Run it
 // with make bench; docs/performance.md has the method.
 package main
 
@@ -26,15 +26,15 @@ type options struct {
 
 func main() {
 	var o options
-	flag.StringVar(&o.sizes, "namespaces", "100,500,1000,10000", "the sizes to grow the local cluster to, with commas")
+	flag.StringVar(&o.sizes, "namespaces", "100,500,1000,10000", "the sizes of the local cluster, with commas")
 	flag.IntVar(&o.nodes, "nodes", 5000, "how many stand-in nodes to add at the last size")
-	flag.IntVar(&o.pods, "pods", 20000, "how many pods to put on them")
+	flag.IntVar(&o.pods, "pods", 150000, "how many pods to put on them")
 	flag.StringVar(&o.only, "only", "", "run only these measurements, with commas: "+strings.Join(measurementNames, ", "))
-	flag.BoolVar(&o.keep, "keep", false, "leave the local cluster running in "+clusterDir+", with its profilers on")
+	flag.BoolVar(&o.keep, "keep", false, "leave the local cluster running in "+clusterDir+", with the API server's profiler on")
 	flag.StringVar(&o.kubeconfig, "kubeconfig", "", "measure this cluster instead, as its admin; namespaces named bench-* are made and deleted")
 	flag.StringVar(&o.governed, "governed", "", "with --kubeconfig: a namespace under the tool's rules")
 	flag.StringVar(&o.exempt, "exempt", "kube-system", "with --kubeconfig: a namespace that the tool leaves alone")
-	flag.StringVar(&o.owner, "as", "", "with --kubeconfig: the user who creates namespaces (default: the admin)")
+	flag.StringVar(&o.owners, "as", "", "with --kubeconfig: the users who create namespaces, with commas (default: the admin)")
 	flag.StringVar(&o.pool, "pool", "pool=pool-0", "with --kubeconfig: the node label that the governed namespace gets by default")
 	flag.Parse()
 	log.SetLogger(logr.Discard())
@@ -47,7 +47,7 @@ func main() {
 	}
 }
 
-var measurementNames = []string{"admission", "population", "race", "bulk", "switch", "restart", "unrelated", "nodes", "agent", "check"}
+var measurementNames = []string{"admission", "floors", "population", "race", "bulk", "switch", "restart", "unrelated", "nodes", "agent", "check"}
 
 func (o options) wants(measurement string) bool {
 	return o.only == "" || slices.Contains(strings.Split(o.only, ","), measurement)
@@ -101,5 +101,5 @@ func (o options) steps(ctx context.Context, steps ...step) error {
 }
 
 func report(what, format string, args ...any) {
-	fmt.Printf("  %-46s %s\n", what, fmt.Sprintf(format, args...))
+	fmt.Printf("  %-50s %s\n", what, fmt.Sprintf(format, args...))
 }

@@ -26,9 +26,9 @@ const (
 )
 
 // newNamespace returns once the namespace has a NetworkPolicy, or under Bulkhead once it is open, which is later.
-func (t *target) newNamespace(ctx context.Context, name string) error {
+func (t *target) newNamespace(ctx context.Context, creator client.Client, name string) error {
 	namespace := &corev1.Namespace{ObjectMeta: named("", name)}
-	if err := t.creator.Create(ctx, namespace); err != nil {
+	if err := creator.Create(ctx, namespace); err != nil {
 		return err
 	}
 	options := &client.ListOptions{Namespace: name, Raw: &metav1.ListOptions{ResourceVersion: namespace.ResourceVersion}}
@@ -99,22 +99,36 @@ func (t *target) scratch(ctx context.Context, count int, prefix string) (names [
 	}
 }
 
+// comparison has the times of new namespaces, and of the same objects written directly.
+type comparison struct {
+	objects          []client.Object
+	populated, plain timings
+}
+
+// round rests before each of the two, so that what follows an opening falls on neither.
+func (t *target) round(ctx context.Context, c *comparison, name, plainName string, rest time.Duration) error {
+	time.Sleep(rest)
+	err := c.populated.add(func() error { return t.newNamespace(ctx, t.creator(len(c.populated)), name) })
+	time.Sleep(rest)
+	return errors.Join(err, c.plain.add(func() error { return t.writeDirectly(ctx, plainName, c.objects) }))
+}
+
+func (c *comparison) report(what string) {
+	report(what, "%s; plain writes %s; %d of each", c.populated, c.plain, len(c.plain))
+}
+
 func (t *target) population(ctx context.Context) error {
 	objects, err := t.sampleObjects(ctx)
 	names, remove := t.scratch(ctx, populationRounds, "bench-")
 	defer remove()
 	plainNames, removePlain := t.scratch(ctx, populationRounds, plainPrefix)
 	defer removePlain()
-	var populated, plain timings
+	c := comparison{objects: objects}
 	for i := 0; i < populationRounds && err == nil; i++ {
-		time.Sleep(30 * time.Millisecond) // for what follows an opening, so that it falls on neither
-		err = populated.add(func() error { return t.newNamespace(ctx, names[i]) })
-		time.Sleep(30 * time.Millisecond)
-		err = errors.Join(err, plain.add(func() error { return t.writeDirectly(ctx, plainNames[i], objects) }))
+		err = t.round(ctx, &c, names[i], plainNames[i], 100*time.Millisecond)
 	}
 	if err == nil {
-		report("New namespace populated", "median %s, p99 %s; plain writes %s",
-			milliseconds(populated.percentile(50)), milliseconds(populated.percentile(99)), milliseconds(plain.percentile(50)))
+		c.report("New namespace populated")
 	}
 	return err
 }
@@ -126,7 +140,7 @@ func (t *target) race(ctx context.Context) error {
 	defer remove()
 	var early atomic.Int64
 	err := inParallel(ctx, namespaces, func(ctx context.Context, i int) error {
-		if err := t.creator.Create(ctx, &corev1.Namespace{ObjectMeta: named("", names[i])}); err != nil {
+		if err := t.creator(i).Create(ctx, &corev1.Namespace{ObjectMeta: named("", names[i])}); err != nil {
 			return err
 		}
 		var versions []string

@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -27,10 +26,12 @@ const (
 
 // target is a cluster under any tool that defaults pods, and gives new namespaces a NetworkPolicy.
 type target struct {
-	governed, exempt, owner, pool string
+	governed, exempt, owners, pool string
 	// disposable is set for a cluster that is removed afterwards.
-	disposable     bool
-	admin, creator client.WithWatch
+	disposable bool
+	admin      client.WithWatch
+	// creators take turns at creating namespaces.
+	creators []client.Client
 }
 
 func (t *target) connect(kubeconfig string) error {
@@ -39,13 +40,23 @@ func (t *target) connect(kubeconfig string) error {
 		return err
 	}
 	config.QPS, config.WarningHandler = -1, rest.NoWarnings{}
-	impersonating := rest.CopyConfig(config)
-	impersonating.Impersonate.UserName = t.owner
-	var creatorErr error
-	t.admin, err = client.NewWithWatch(config, client.Options{Scheme: scheme.Scheme})
-	t.creator, creatorErr = client.NewWithWatch(impersonating, client.Options{Scheme: scheme.Scheme})
-	return errors.Join(err, creatorErr)
+	if t.admin, err = client.NewWithWatch(config, client.Options{Scheme: scheme.Scheme}); err != nil {
+		return err
+	}
+	t.creators = nil
+	for owner := range strings.SplitSeq(t.owners, ",") {
+		impersonating := rest.CopyConfig(config)
+		impersonating.Impersonate.UserName = owner
+		creator, err := client.New(impersonating, client.Options{Scheme: scheme.Scheme, Mapper: t.admin.RESTMapper()})
+		if err != nil {
+			return err
+		}
+		t.creators = append(t.creators, creator)
+	}
+	return nil
 }
+
+func (t *target) creator(turn int) client.Client { return t.creators[turn%len(t.creators)] }
 
 func named(namespace, name string) metav1.ObjectMeta {
 	return metav1.ObjectMeta{Namespace: namespace, Name: name}
@@ -59,13 +70,6 @@ func plainPod(namespace, name string) *corev1.Pod {
 			AllowPrivilegeEscalation: new(false), Capabilities: &corev1.Capabilities{Drop: []corev1.Capability{"ALL"}},
 		}}},
 	}}
-}
-
-func (t *target) completePod(namespace, name string) *corev1.Pod {
-	pod := plainPod(namespace, name)
-	key, value, _ := strings.Cut(t.pool, "=")
-	pod.Spec.NodeSelector, pod.Spec.HostUsers = map[string]string{key: value}, new(false)
-	return pod
 }
 
 // inParallel does each of count jobs once.
@@ -104,6 +108,10 @@ func (t *timings) add(do func() error) error {
 
 func (t timings) percentile(p int) time.Duration {
 	return slices.Sorted(slices.Values(t))[(len(t)-1)*p/100]
+}
+
+func (t timings) String() string {
+	return fmt.Sprintf("median %s, p99 %s", milliseconds(t.percentile(50)), milliseconds(t.percentile(99)))
 }
 
 func milliseconds(d time.Duration) string { return fmt.Sprintf("%.2f ms", d.Seconds()*1000) }
