@@ -5,6 +5,8 @@ imagePullSecrets: []
 
 controller:
   replicas: 2
+  # How many namespaces get a changed profile at a time, up to 64; 0 leaves it at 2. Raise it on a large control plane.
+  rolloutWorkers: 0
   resources:
     requests: {cpu: 50m, memory: 128Mi}
   nodeSelector: {kubernetes.io/os: linux}

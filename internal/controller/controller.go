@@ -37,10 +37,14 @@ type Options struct {
 	MetricsAddress string
 	// HealthAddress is where to serve /healthz and /readyz, or empty for nowhere.
 	HealthAddress string
-	Webhook       webhook.Options
+	// ProfilingAddress is where to serve Go's profiles, or empty for nowhere.
+	ProfilingAddress string
+	Webhook          webhook.Options
 	// Handover is how long the webhook stays once the API server can mutate by itself.
 	Handover time.Duration
-	Matrix   profile.Matrix
+	// RolloutWorkers is how many namespaces get a changed profile at a time. Zero means one.
+	RolloutWorkers int
+	Matrix         profile.Matrix
 }
 
 // env is what the reconcilers have in common.
@@ -48,16 +52,17 @@ type env struct {
 	// cached reads from informers, and live from the API server. Both write.
 	cached, live client.Client
 	// pods are the cache's own. Listing them through cached would copy each, at over a kilobyte.
-	pods      toolscache.Store
-	discovery discovery.DiscoveryInterface
-	store     *store.Store
-	record    *record.Keeper
-	board     *board
-	ledger    *ledger
-	health    *watchHealth
-	matrix    profile.Matrix
-	webhook   webhook.Options
-	handover  time.Duration
+	pods       toolscache.Indexer
+	discovery  discovery.DiscoveryInterface
+	store      *store.Store
+	record     *record.Keeper
+	board      *board
+	ledger     *ledger
+	health     *watchHealth
+	rightOfWay *rightOfWay
+	matrix     profile.Matrix
+	webhook    webhook.Options
+	handover   time.Duration
 	// lifetime bounds the watches that reconcilers start.
 	lifetime context.Context
 }
@@ -69,7 +74,9 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 	}
 	health := &watchHealth{outages: map[string]outage{}}
 	config = rest.CopyConfig(config)
+	way := &rightOfWay{}
 	config.Wrap(health.observe)
+	config.Wrap(way.enforce)
 	config.QPS = -1 // the API server's priority and fairness does the limiting
 
 	live, err := client.New(config, client.Options{Scheme: scheme.Scheme, FieldOwner: managed.FieldManager})
@@ -85,6 +92,7 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 		Client:                        client.Options{FieldOwner: managed.FieldManager},
 		Metrics:                       metricsserver.Options{BindAddress: options.MetricsAddress},
 		HealthProbeBindAddress:        options.HealthAddress,
+		PprofBindAddress:              options.ProfilingAddress,
 		LeaderElection:                options.LeaderElection,
 		LeaderElectionID:              v1alpha1.ControllerServiceAccount,
 		LeaderElectionNamespace:       v1alpha1.SystemNamespace,
@@ -98,19 +106,20 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 		return err
 	}
 	e := &env{
-		pods:      pods.(toolscache.SharedIndexInformer).GetStore(),
-		cached:    manager.GetClient(),
-		live:      live,
-		discovery: discovery.NewDiscoveryClientForConfigOrDie(config),
-		store:     store.New(live, dynamic.NewForConfigOrDie(config)),
-		record:    &record.Keeper{Client: live},
-		board:     &board{},
-		ledger:    newLedger(),
-		health:    health,
-		matrix:    options.Matrix,
-		webhook:   options.Webhook,
-		handover:  options.Handover,
-		lifetime:  ctx,
+		pods:       pods.(toolscache.SharedIndexInformer).GetIndexer(),
+		cached:     manager.GetClient(),
+		live:       live,
+		discovery:  discovery.NewDiscoveryClientForConfigOrDie(config),
+		store:      store.New(live, dynamic.NewForConfigOrDie(config)),
+		record:     &record.Keeper{Client: live},
+		board:      &board{},
+		ledger:     newLedger(),
+		health:     health,
+		rightOfWay: way,
+		matrix:     options.Matrix,
+		webhook:    options.Webhook,
+		handover:   options.Handover,
+		lifetime:   ctx,
 	}
 	err = errors.Join(
 		manager.AddHealthzCheck("ping", healthz.Ping),
@@ -122,7 +131,7 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 		}),
 		serveWebhook(manager, e),
 		manager.GetFieldIndexer().IndexField(ctx, &corev1.Namespace{}, byTenant, tenantsOf),
-		setUpPlanner(manager, e), setUpAdmission(manager, e), setUpClusterTemplates(manager, e), setUpNamespaces(manager, e),
+		setUpPlanner(manager, e), setUpAdmission(manager, e), setUpClusterTemplates(manager, e), setUpNamespaces(manager, e, options.RolloutWorkers),
 		setUpTenants(manager, e), setUpShares(manager, e), setUpPools(manager, e), setUpPreview(manager, e), setUpStatus(manager, e),
 		setUpFitness(manager, e), setUpCapacity(manager, e), setUpWideNodes(manager, e), setUpExactIDs(manager, e),
 	)

@@ -27,6 +27,8 @@ const bridgeTime = time.Second
 // namespaces takes each namespace through its life: objects first, then its grant, its owners last.
 type namespaces struct {
 	*env
+	// visiting keeps the two queues off each other's namespace.
+	visiting keymutex.KeyMutex
 	// opening lets one namespace of a tenant with a limit open at a time.
 	opening keymutex.KeyMutex
 }
@@ -44,6 +46,9 @@ type visit struct {
 }
 
 func (r namespaces) Reconcile(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
+	r.visiting.LockKey(req.Name)
+	defer func() { _ = r.visiting.UnlockKey(req.Name) }() // never fails
+
 	v := &visit{view: r.board.read(), namespace: &corev1.Namespace{}}
 	if err := r.cached.Get(ctx, req.NamespacedName, v.namespace); err != nil || !plan.Governs(&v.namespace.ObjectMeta) {
 		r.ledger.forget(req.Name)
@@ -65,6 +70,9 @@ func (r namespaces) Reconcile(ctx context.Context, req reconcile.Request) (recon
 		v.seenClosed = time.Time{}
 	} else if v.seenClosed.IsZero() {
 		v.seenClosed = time.Now()
+	}
+	if !yields(ctx) && time.Since(v.seenClosed) < firstShareWait { // later, it is closed for a reason
+		defer r.rightOfWay.take()()
 	}
 
 	result, err := r.advance(ctx, v)

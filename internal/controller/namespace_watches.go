@@ -2,10 +2,12 @@ package controller
 
 import (
 	"context"
+	"errors"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/keymutex"
 	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
@@ -18,22 +20,29 @@ import (
 
 const namespaceWorkers = 8
 
-func setUpNamespaces(manager ctrl.Manager, e *env) error {
-	r := namespaces{e, keymutex.NewHashed(4 * namespaceWorkers)}
-	return newController(manager, "namespaces", namespaceWorkers).
-		For(&corev1.Namespace{}).
-		Watches(&corev1.Namespace{}, handler.Funcs{
-			DeleteFunc: func(ctx context.Context, e event.DeleteEvent, q queue) { r.offerPlace(ctx, e.Object, q) },
-			UpdateFunc: func(ctx context.Context, e event.UpdateEvent, q queue) {
-				if e.ObjectOld.GetLabels()[v1alpha1.TenantLabel] != e.ObjectNew.GetLabels()[v1alpha1.TenantLabel] {
-					r.offerPlace(ctx, e.ObjectOld, q)
-				}
-			},
-		}).
-		Watches(&v1alpha1.Tenant{}, enqueue(0, r.namesInTenant), specChanges).
-		WatchesRawSource(onView(e.board, view.revision, r.addAll)).
-		WatchesRawSource(onStore(e.store, addHolder, v1alpha1.KindNamespaceTemplate, v1alpha1.KindTenant)).
-		Complete(r)
+// setUpNamespaces has one queue for what happens to a namespace, and one for going through them all, as after a start.
+// The second has few workers, since a new namespace would wait behind their requests in the API server.
+func setUpNamespaces(manager ctrl.Manager, e *env, rolloutWorkers int) error {
+	r := namespaces{env: e, visiting: keymutex.NewHashed(1024), opening: keymutex.NewHashed(4 * namespaceWorkers)}
+	return errors.Join(
+		newController(manager, "namespaces", namespaceWorkers).
+			For(&corev1.Namespace{}, builder.WithPredicates(notInitial)).
+			Watches(&corev1.Namespace{}, handler.Funcs{
+				DeleteFunc: func(ctx context.Context, e event.DeleteEvent, q queue) { r.offerPlace(ctx, e.Object, q) },
+				UpdateFunc: func(ctx context.Context, e event.UpdateEvent, q queue) {
+					if e.ObjectOld.GetLabels()[v1alpha1.TenantLabel] != e.ObjectNew.GetLabels()[v1alpha1.TenantLabel] {
+						r.offerPlace(ctx, e.ObjectOld, q)
+					}
+				},
+			}).
+			Watches(&v1alpha1.Tenant{}, enqueue(0, r.namesInTenant), builder.WithPredicates(specChanged, notInitial)).
+			WatchesRawSource(onStore(e.store, addHolder, v1alpha1.KindNamespaceTemplate, v1alpha1.KindTenant)).
+			Complete(r),
+		newController(manager, "rollout", rolloutWorkers).
+			WatchesRawSource(onView(e.board, view.revision, r.addAll)).
+			WatchesRawSource(onStore(e.store, addHolderLater, v1alpha1.KindNamespaceTemplate, v1alpha1.KindTenant)).
+			Complete(yielding(r)),
+	)
 }
 
 // offerPlace wakes the closed namespaces of a tenant that one has left.
@@ -57,23 +66,35 @@ func (r namespaces) namesInTenant(ctx context.Context, tenant client.Object) []s
 	return names
 }
 
+// addAll puts the closed namespaces first, such as those created while the controller was down.
 func (r namespaces) addAll(ctx context.Context, q queue) {
 	var all corev1.NamespaceList
 	logWatchError(ctx, r.cached.List(ctx, &all, client.UnsafeDisableDeepCopy))
 	for i := range all.Items {
-		addInBackground(q, 0, request(all.Items[i].Name))
+		if grant.StateOf(&all.Items[i].ObjectMeta) == v1alpha1.NamespaceClosed {
+			q.Add(request(all.Items[i].Name))
+		} else {
+			addInBackground(q, 0, request(all.Items[i].Name))
+		}
 	}
 }
 
-// addHolder queues the namespace of a changed object. Most creations are our own, and looking at once would find the
-// others of the batch missing from the cache. A new quota is what a closed namespace waits for.
+// addHolder queues the namespace of a changed object. Most changes are our own, and looking at once would find the
+// others of the batch missing from the cache. A quota is what a closed namespace waits for.
 func addHolder(change store.Event, q queue) {
 	switch holder := request(change.Namespace); {
-	case holder.Name == "":
-	case change.Created && change.Kind != quotaKind:
-		addInBackground(q, slowly, holder)
-	default:
+	case holder.Name == "" || change.Initial:
+	case change.Kind == quotaKind:
 		q.Add(holder)
+	case !change.Created:
+		q.AddAfter(holder, briefly)
+	}
+}
+
+// addHolderLater queues the namespace of an object that is new to the cache, in case it is not wanted.
+func addHolderLater(change store.Event, q queue) {
+	if change.Namespace != "" && change.Created {
+		addInBackground(q, slowly, request(change.Namespace))
 	}
 }
 

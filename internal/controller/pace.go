@@ -9,7 +9,7 @@ import (
 
 const (
 	// restFactor is how much longer than a pass the rest after it is.
-	restFactor = 4
+	restFactor = 9
 	maxRest    = 5 * time.Second
 )
 

@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/sets"
 	quotautil "k8s.io/apiserver/pkg/quota/v1"
+	toolscache "k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"bulkhead.dev/bulkhead/api/v1alpha1"
@@ -72,17 +73,17 @@ func (r tenants) describe(ctx context.Context, tenant *v1alpha1.Tenant, members 
 
 // findStrays counts the pods of a namespace that are on a node outside its pools.
 func (e *env) findStrays(ctx context.Context, namespace *corev1.Namespace, strays *v1alpha1.Findings) error {
-	var pods corev1.PodList
-	if err := e.cached.List(ctx, &pods, client.InNamespace(namespace.Name), client.UnsafeDisableDeepCopy); err != nil || len(pods.Items) == 0 {
+	pods, err := e.pods.ByIndex(toolscache.NamespaceIndex, namespace.Name)
+	if err != nil || len(pods) == 0 {
 		return err
 	}
 	placement := grant.Read(&namespace.ObjectMeta).Placement
 	if placement == nil {
 		return nil
 	}
-	for i := range pods.Items {
-		pod := &pods.Items[i]
-		var node corev1.Node
+	var node corev1.Node
+	for _, item := range pods {
+		pod := item.(*corev1.Pod)
 		if err := e.cached.Get(ctx, client.ObjectKey{Name: pod.Spec.NodeName}, &node, client.UnsafeDisableDeepCopy); client.IgnoreNotFound(err) != nil {
 			return err
 		} else if err == nil && !placement.Contains(node.Labels) {

@@ -118,7 +118,10 @@ func onStore(s *store.Store, add func(store.Event, queue), sourceKinds ...string
 }
 
 var (
-	specChanges = builder.WithPredicates(predicate.Or[client.Object](predicate.GenerationChangedPredicate{}, predicate.AnnotationChangedPredicate{}))
+	specChanged = predicate.Or[client.Object](predicate.GenerationChangedPredicate{}, predicate.AnnotationChangedPredicate{})
+	specChanges = builder.WithPredicates(specChanged)
+	// notInitial ignores the objects that a cache starts with.
+	notInitial = predicate.Funcs{CreateFunc: func(e event.CreateEvent) bool { return !e.IsInInitialList }}
 	// cameOrWent ignores updates.
 	cameOrWent  = builder.WithPredicates(predicate.Funcs{UpdateFunc: func(event.UpdateEvent) bool { return false }})
 	nodeChanges = builder.WithPredicates(predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool {

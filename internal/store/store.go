@@ -47,7 +47,8 @@ type Event struct {
 	Kind      schema.GroupVersionKind
 	Namespace string
 	Source    managed.Source
-	Created   bool
+	// Created is set for an object that is new to the cache, and Initial for one that the cache started with.
+	Created, Initial bool
 }
 
 // New returns a store that watches nothing yet. The client must not read from a cache.
@@ -106,10 +107,11 @@ func (s *Store) start(ctx context.Context, kind schema.GroupVersionKind) error {
 	if err := informer.SetTransform(pack); err != nil {
 		return err
 	}
-	_, err = informer.AddEventHandler(cache.ResourceEventHandlerFuncs{
-		AddFunc:    func(item any) { s.publish(kind, item, true) },
-		UpdateFunc: func(old, item any) { s.publish(kind, old, false); s.publish(kind, item, false) },
-		DeleteFunc: func(item any) { s.publish(kind, item, false) },
+	changed := Event{Kind: kind}
+	_, err = informer.AddEventHandler(cache.ResourceEventHandlerDetailedFuncs{
+		AddFunc:    func(item any, initial bool) { s.publish(Event{Kind: kind, Created: true, Initial: initial}, item) },
+		UpdateFunc: func(old, item any) { s.publish(changed, old); s.publish(changed, item) },
+		DeleteFunc: func(item any) { s.publish(changed, item) },
 	})
 	if err != nil {
 		return err
@@ -130,15 +132,16 @@ func (s *Store) start(ctx context.Context, kind schema.GroupVersionKind) error {
 	return nil
 }
 
-func (s *Store) publish(kind schema.GroupVersionKind, item any, created bool) {
+func (s *Store) publish(change Event, item any) {
 	if tombstone, ok := item.(cache.DeletedFinalStateUnknown); ok {
 		item = tombstone.Obj
 	}
 	s.mutex.RLock()
 	defer s.mutex.RUnlock()
 	if object, ok := item.(*packed); ok {
+		change.Namespace, change.Source = object.Namespace, object.source
 		for _, notify := range s.subscribers {
-			notify(Event{kind, object.Namespace, object.source, created})
+			notify(change)
 		}
 	}
 }

@@ -31,7 +31,14 @@ spec:
       containers:
         - name: controller
           image: {{ toJson .Values.image }}
-          args: [controller, "--metrics-bind-address=:8080", "--health-bind-address=:8081", "--webhook-bind-address=:9443"]
+          args:
+            - controller
+            - --metrics-bind-address=:8080
+            - --health-bind-address=:8081
+            - --webhook-bind-address=:9443
+            {{- with .Values.controller.rolloutWorkers }}
+            - {{ toJson (printf "--rollout-workers=%v" .) }}
+            {{- end }}
           ports:
             - {name: metrics, containerPort: 8080, protocol: TCP}
             - {name: health, containerPort: 8081, protocol: TCP}
