@@ -19,8 +19,8 @@ import (
 	"bulkhead.dev/bulkhead/api/v1alpha1"
 )
 
-// metric sums the controller's series that start with a prefix and have all of some labels.
-func (s *site) metric(ctx context.Context, prefix string, labels ...string) (sum float64) {
+// metric reads one of the controller's.
+func (s *site) metric(ctx context.Context, prefix string, labels ...string) float64 {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+s.metricsAddress+"/metrics", nil)
 	if err != nil {
 		return 0
@@ -31,13 +31,18 @@ func (s *site) metric(ctx context.Context, prefix string, labels ...string) (sum
 	}
 	defer response.Body.Close()
 	text, _ := io.ReadAll(response.Body) // what is missing counts as 0
-	for line := range strings.Lines(string(text)) {
+	return sumSeries(string(text), prefix, labels...)
+}
+
+// sumSeries adds up those that start with a prefix and have all of some labels.
+func sumSeries(text, prefix string, labels ...string) (sum float64) {
+	for line := range strings.Lines(text) {
 		matches := strings.HasPrefix(line, prefix)
 		for _, label := range labels {
 			matches = matches && strings.Contains(line, label)
 		}
 		if matches {
-			value, _ := strconv.ParseFloat(strings.TrimSpace(line[strings.LastIndex(line, " "):]), 64)
+			value, _ := strconv.ParseFloat(strings.Fields(line)[1], 64) // no label of theirs has a space
 			sum += value
 		}
 	}

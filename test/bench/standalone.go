@@ -79,9 +79,21 @@ func measureAgent(ctx context.Context) error {
 	_, firstErr := fmt.Sscan(onNode(agentUsage).Stdout, &own, &all, &before)
 	time.Sleep(window)
 	_, secondErr := fmt.Sscan(onNode(agentUsage).Stdout, &own, &all, &after)
-	if err := errors.Join(err, firstErr, secondErr); err != nil {
+	workingSet, summaryErr := agentWorkingSet(ctx, c, node)
+	if err := errors.Join(err, firstErr, secondErr, summaryErr); err != nil {
 		return err
 	}
-	report("The agent, at 250 pods", "%.0f MiB of its own, %.0f MiB resident, %.2f%% of a core", own/1024, all/1024, (after-before)/window.Seconds())
+	report("The agent, at 250 pods", "a working set of %.0f MiB; %.0f MiB resident (%.0f its own); %.2f%% of a core",
+		workingSet/(1<<20), all/1024, own/1024, (after-before)/window.Seconds())
 	return nil
+}
+
+// agentWorkingSet returns the bytes that kubelet counts against the agent's limit, and that kubectl top shows.
+func agentWorkingSet(ctx context.Context, c *local.Cluster, node string) (float64, error) {
+	result := c.Run(ctx, "", "kubectl", "get", "--raw", "/api/v1/nodes/"+node+"/proxy/metrics/resource")
+	bytes := sumSeries(result.Stdout, "container_memory_working_set_bytes", `container="agent"`)
+	if result.Err == nil && bytes == 0 {
+		return 0, errors.New("kubelet has no figures for the agent")
+	}
+	return bytes, result.Err
 }
