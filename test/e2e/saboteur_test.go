@@ -90,7 +90,12 @@ func (s *saboteur) faults() []fault {
 		}},
 		{"delete our CRDs", func() {
 			eventually(t, func() error {
-				return s.Run(t.Context(), "", "kubectl", "delete", "--ignore-not-found", "-f", "charts/bulkhead/crds").Err
+				err := s.Run(t.Context(), "", "kubectl", "delete", "--ignore-not-found", "--timeout=15s", "-f", "charts/bulkhead/crds").Err
+				if err != nil {
+					// After a conflict, the API server leaves a CRD terminating for five minutes, or until it changes.
+					s.Run(t.Context(), "", "kubectl", "annotate", "crds", "--all", "--overwrite", fmt.Sprint("retry=", time.Now().Unix()))
+				}
+				return err
 			})
 			s.pause(2 * time.Second)
 			s.declare()
