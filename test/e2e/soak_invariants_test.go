@@ -13,6 +13,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"bulkhead.dev/bulkhead/internal/tenancy"
@@ -20,22 +21,37 @@ import (
 
 // snapshot is a tenant's objects at one revision of etcd, which numbers the writes of all kinds.
 type snapshot struct {
+	// live has the namespaces that are not being deleted, and pods those in them that are not.
+	live     sets.Set[string]
 	pods     []corev1.Pod
 	policies networkingv1.NetworkPolicyList
 	shares   corev1.ResourceQuotaList
 }
 
+// takeSnapshot takes the present for an empty revision. It leaves out a namespace that is being deleted: if deleting its
+// pods fails, Kubernetes goes on to its policies.
 func takeSnapshot(ctx context.Context, admin client.Client, tenant, revision string) (*snapshot, error) {
-	exactly := func() *client.ListOptions {
+	then := func() *client.ListOptions {
+		if revision == "" {
+			return &client.ListOptions{}
+		}
 		return &client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: revision, ResourceVersionMatch: metav1.ResourceVersionMatchExact}}
 	}
-	var s snapshot
+	var namespaces corev1.NamespaceList
+	if err := admin.List(ctx, &namespaces, then()); err != nil {
+		return nil, err
+	}
+	revision = namespaces.ResourceVersion
+	s := snapshot{live: sets.New[string]()}
+	for _, n := range namespaces.Items {
+		if strings.HasPrefix(n.Name, tenant+"-") && n.DeletionTimestamp == nil {
+			s.live.Insert(n.Name)
+		}
+	}
 	var pods corev1.PodList
-	err := errors.Join(admin.List(ctx, &pods, exactly()), admin.List(ctx, &s.policies, exactly()),
-		admin.List(ctx, &s.shares, exactly(), client.MatchingFields{"metadata.name": tenancy.QuotaName(tenant)}))
-	s.pods = slices.DeleteFunc(pods.Items, func(p corev1.Pod) bool {
-		return !strings.HasPrefix(p.Namespace, tenant+"-") || p.DeletionTimestamp != nil
-	})
+	err := errors.Join(admin.List(ctx, &pods, then()), admin.List(ctx, &s.policies, then()),
+		admin.List(ctx, &s.shares, then(), client.MatchingFields{"metadata.name": tenancy.QuotaName(tenant)}))
+	s.pods = slices.DeleteFunc(pods.Items, func(p corev1.Pod) bool { return !s.live.Has(p.Namespace) || p.DeletionTimestamp != nil })
 	return &s, err
 }
 
@@ -50,11 +66,7 @@ func (w *soakWorker) audit(ctx context.Context, admin client.Client) error {
 		w.auditPods(then)
 		w.auditQuota(then)
 	}
-	var namespaces corev1.NamespaceList
-	if err := admin.List(ctx, &namespaces); err != nil {
-		return err
-	}
-	now, err := takeSnapshot(ctx, admin, w.tenant, namespaces.ResourceVersion)
+	now, err := takeSnapshot(ctx, admin, w.tenant, "")
 	if err != nil {
 		return err
 	}
@@ -62,7 +74,7 @@ func (w *soakWorker) audit(ctx context.Context, admin client.Client) error {
 	w.auditPods(now)
 	w.auditQuota(now)
 	for name, own := range w.pods {
-		if !slices.ContainsFunc(namespaces.Items, func(n corev1.Namespace) bool { return n.Name == name && n.DeletionTimestamp == nil }) {
+		if !now.live.Has(name) {
 			w.t.Errorf("namespace %s was deleted", name)
 		}
 		for _, pod := range own {

@@ -26,7 +26,7 @@ import (
 )
 
 const (
-	soakQuota      = 12
+	soakQuota      = 6
 	soakNamespaces = 3
 )
 
