@@ -77,7 +77,8 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 	way := &rightOfWay{}
 	config.Wrap(health.observe)
 	config.Wrap(way.enforce)
-	config.QPS = -1 // the API server's priority and fairness does the limiting
+	config.DisableCompression = true // within a cluster it saves little, and each watch would keep a decompressor
+	config.QPS = -1                  // the API server's priority and fairness does the limiting
 
 	live, err := client.New(config, client.Options{Scheme: scheme.Scheme, FieldOwner: managed.FieldManager})
 	if err != nil {
