@@ -69,20 +69,26 @@ spec:
 ---
 {apiVersion: admissionregistration.k8s.io/v1, kind: MutatingAdmissionPolicyBinding, metadata: {name: bench-floor}, spec: {policyName: bench-floor}}`
 
-// floors takes apart the cost of a pod that needs no defaults: a mutation that does nothing, and the rules with no mutation.
+// floors takes the cost of admission apart, by switching pieces of it off while the controller is stopped.
 func (s *site) floors(ctx context.Context) error {
 	complete, err := s.completePod(ctx)
-	if err := errors.Join(err, s.Run(ctx, emptyMutation, "kubectl", "create", "-f", "-").Err); err != nil {
+	if err := errors.Join(err, s.StopController(ctx)); err != nil {
 		return err
 	}
-	time.Sleep(policyLoadTime)
 	unruled := complete.DeepCopy()
 	unruled.Namespace = plainPrefix + "floor"
+	change := func(stdin string, args ...string) error {
+		defer time.Sleep(policyLoadTime)
+		return s.Run(ctx, stdin, "kubectl", args...).Err
+	}
 	return errors.Join(
-		s.compareAdmission(ctx, "  with no rules, and a mutation that does nothing", unruled),
-		s.Run(ctx, "", "kubectl", "delete", "mutatingadmissionpolicy,mutatingadmissionpolicybinding", "bench-floor").Err,
+		change("", "patch", "mutatingadmissionpolicy", "bulkhead-pod-defaults", "--type=merge", `--patch={"spec": {"reinvocationPolicy": "Never"}}`),
+		s.compareAdmission(ctx, "A plain pod, with its defaults applied only once", plainPod(s.governed, "bench")),
 		s.unbind(ctx, "mutating", "bulkhead-pod-defaults"),
-		s.compareAdmission(ctx, "  with the rules, and no mutation", complete),
+		s.compareAdmission(ctx, "A complete pod, with the rules and no mutation", complete),
+		change(emptyMutation, "create", "-f", "-"),
+		s.compareAdmission(ctx, "The same, with no rules and an empty mutation", unruled),
+		change("", "delete", "mutatingadmissionpolicy,mutatingadmissionpolicybinding", "bench-floor"),
 		s.startController(ctx), s.awaitEnforced(ctx),
 	)
 }
