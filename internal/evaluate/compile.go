@@ -3,6 +3,7 @@ package evaluate
 import (
 	"errors"
 	"fmt"
+	"sync"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	"k8s.io/apiserver/pkg/admission/plugin/cel"
@@ -56,6 +57,11 @@ func (c *compiler) conditions(expressions []cel.ExpressionAccessor, declarations
 	return compiled
 }
 
+// conditionCompiler has no variables, which match conditions may not use, and would cost more to set up than they do to run.
+var conditionCompiler = sync.OnceValue(func() cel.ConditionCompiler {
+	return cel.NewConditionCompiler(environment.MustBaseEnvSet(environment.DefaultCompatibilityVersion()))
+})
+
 // matcher returns nil for no conditions.
 func (c *compiler) matcher(conditions []admissionv1.MatchCondition) matchconditions.Matcher {
 	if len(conditions) == 0 {
@@ -65,7 +71,9 @@ func (c *compiler) matcher(conditions []admissionv1.MatchCondition) matchconditi
 	for i := range conditions {
 		expressions = append(expressions, (*matchconditions.MatchCondition)(&conditions[i]))
 	}
-	return matchconditions.NewMatcher(c.conditions(expressions, inConditions), new(admissionv1.Fail), "policy", "validate", c.policy)
+	compiled := conditionCompiler().CompileCondition(expressions, inConditions, environment.NewExpressions)
+	c.errs = append(c.errs, compiled.CompilationErrors()...)
+	return matchconditions.NewMatcher(compiled, new(admissionv1.Fail), "policy", "validate", c.policy)
 }
 
 type mutation struct {

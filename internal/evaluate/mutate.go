@@ -61,12 +61,12 @@ func (p mutatingPolicy) apply(ctx context.Context, r Request, attributes *admiss
 	if matches, err := p.match(r, attributes.GetObject()); !matches {
 		return err
 	}
-	ctx = p.compiler.CreateContext(ctx)
 	if p.conditions != nil {
 		if result := p.conditions.Match(ctx, attributes, nil, r.authorizer()); !result.Matches {
 			return result.Error
 		}
 	}
+	ctx = p.compiler.CreateContext(ctx)
 	for _, patcher := range p.patchers {
 		patched, err := patcher.Patch(ctx, patch.Request{
 			MatchedResource:     r.GetResource(),

@@ -18,14 +18,19 @@ import (
 // podGrantVariable gives mirror pods no rules: they only show what a kubelet already runs.
 var podGrantVariable = variable("grant", isNode+" ? {} : "+grantVariable.Expression)
 
+// specVariables name the parts of a pod. A policy lists no more variables than it needs, since the API server sets up each
+// for every request.
+func specVariables(pod, template string) []admissionv1.Variable {
+	return []admissionv1.Variable{
+		podGrantVariable, variable("pod", "dyn("+pod+")"), variable("spec", "variables.pod.spec"), variable("template", template),
+		variable("containers", "variables.spec.containers + variables.spec.?initContainers.orValue([]) + variables.spec.?ephemeralContainers.orValue([])"),
+		variable("nodeSelector", `variables.spec.?nodeSelector.orValue({})`),
+	}
+}
+
 func podVariables(pod, template string) []admissionv1.Variable {
-	return slices.Concat(
-		[]admissionv1.Variable{
-			podGrantVariable, variable("pod", "dyn("+pod+")"), variable("spec", "variables.pod.spec"), variable("template", template),
-			variable("containers", "variables.spec.containers + variables.spec.?initContainers.orValue([]) + variables.spec.?ephemeralContainers.orValue([])"),
-		},
-		poolVariables, exactPoolVariables, poolChoiceVariables, userNamespaceVariables, exactVariables, idVariables, countedVariables,
-	)
+	return slices.Concat(specVariables(pod, template),
+		poolVariables, exactPoolVariables, poolChoiceVariables, userNamespaceVariables, exactVariables, idVariables, countedVariables)
 }
 
 var wholePodVariables = []admissionv1.Variable{

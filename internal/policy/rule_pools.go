@@ -18,7 +18,6 @@ const requiredTerms = `variables.spec.?affinity.?nodeAffinity.?requiredDuringSch
 
 var poolVariables = []admissionv1.Variable{
 	variable("pools", granted(grant.PoolSelectorsKey)+`.split(';').map(pool, pool != '', pool.split(','))`),
-	variable("nodeSelector", `variables.spec.?nodeSelector.orValue({})`),
 	variable("selected", `variables.nodeSelector.map(key, string(key) + '=' + variables.nodeSelector[key])`),
 	variable("terms", requiredTerms+`.orValue([]).map(term, term.?matchExpressions.orValue([]))`),
 	variable("poolKeys", granted(grant.PoolKeysKey)+`.split(',')`),

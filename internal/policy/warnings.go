@@ -18,7 +18,7 @@ func warnings() Validating {
 		MatchConditions: []admissionv1.MatchCondition{
 			condition("host-users-unset", fmt.Sprintf("!has(%s.spec.hostUsers) && %s", pod, templateChanges)),
 		},
-		Variables: podVariables(pod, "true"),
+		Variables: append(specVariables(pod, "true"), userNamespaceVariables...),
 		Validations: []admissionv1.Validation{rule(v1alpha1.RuleUserNamespaces, "variables.ownUsers || "+userNamespacesRequired,
 			`'the pod gets no user namespace, so its root is root on the host: ' + (variables.needsHostUsers != '' ? variables.needsHostUsers + ' rules one out' :
 			'it mounts a claim, and the storage classes ' + `+granted(grant.UnsupportedStorageKey)+` + ' rule one out. If the claim has another class, set hostUsers: false')`)},
