@@ -16,9 +16,13 @@ import (
 	"bulkhead.dev/bulkhead/internal/tenancy"
 )
 
-// exactIDs has each node with an ID proxy advertise ResourceIDs. It goes node by node and without delay, since the
+// exactIDs has each node with an ID proxy advertise ResourceIDs. It goes node by node and promptly, since the
 // scheduler takes a pod's IDs for free, and for one piece with the rest, as soon as the pod is gone.
 type exactIDs struct{ *env }
+
+// successorTime lets the scheduler bind a pod that waited for the IDs of one that is gone. Lowering the node's amount
+// meanwhile would have kubelet fail that pod.
+const successorTime = 5 * briefly
 
 func setUpExactIDs(manager ctrl.Manager, e *env) error {
 	nodeOfPod := func(_ context.Context, object client.Object) []string {
@@ -37,7 +41,7 @@ func setUpExactIDs(manager ctrl.Manager, e *env) error {
 	return newController(manager, "exactids", 1).
 		For(&corev1.Node{}).
 		Watches(&v1alpha1.NodeReport{}, &handler.EnqueueRequestForObject{}).
-		Watches(&corev1.Pod{}, enqueue(0, nodeOfPod), cameOrWent).
+		Watches(&corev1.Pod{}, handler.Funcs{CreateFunc: enqueue(0, nodeOfPod).Create, DeleteFunc: enqueue(successorTime, nodeOfPod).Delete}).
 		WatchesRawSource(onView(e.board, view.planRevision, addNodes)).
 		Complete(exactIDs{e})
 }
