@@ -110,9 +110,13 @@ func (r shares) Reconcile(ctx context.Context, req reconcile.Request) (reconcile
 
 // removeUnused deletes the shares of namespaces that have left the tenant, or all of them.
 func (r shares) removeUnused(ctx context.Context, tenant string, members []corev1.Namespace, all bool) error {
+	quotas := r.store.From(quotaKind, tenancy.SourceOf(tenant))
+	if all {
+		return r.removeEach(ctx, quotas)
+	}
 	var unused []*unstructured.Unstructured
-	for _, quota := range r.store.From(quotaKind, tenancy.SourceOf(tenant)) {
-		if !all && slices.ContainsFunc(members, func(n corev1.Namespace) bool { return n.Name == quota.GetNamespace() }) {
+	for _, quota := range quotas {
+		if slices.ContainsFunc(members, func(n corev1.Namespace) bool { return n.Name == quota.GetNamespace() }) {
 			continue
 		}
 		// After an outage, the cache of namespaces can be behind that of quotas.
@@ -120,7 +124,7 @@ func (r shares) removeUnused(ctx context.Context, tenant string, members []corev
 		if err := r.live.Get(ctx, client.ObjectKey{Name: quota.GetNamespace()}, &holder); client.IgnoreNotFound(err) != nil {
 			return err
 		}
-		if all || !slices.Contains(tenantsOf(&holder), tenant) {
+		if !slices.Contains(tenantsOf(&holder), tenant) {
 			unused = append(unused, quota)
 		}
 	}
