@@ -143,7 +143,7 @@ func TestLimitsCompileForAnyNumberOfPools(t *testing.T) {
 		headroom.PoolsByIDs[widths[i%2]] = append(headroom.PoolsByIDs[widths[i%2]], name)
 		headroom.Saturated = append(headroom.Saturated, tenancy.Saturated{Tenant: name, Allowed: []v1alpha1.NamePattern{"oil-*"}})
 	}
-	if got := limited(t, headroom)(tenantWith("oil", v1alpha1.TenantSpec{Pools: &v1alpha1.PoolAccess{Allowed: []v1alpha1.NamePattern{"*"}}}), nil); got == "" {
-		t.Error("admitted")
+	if got := limited(t, headroom)(tenantWith("oil", v1alpha1.TenantSpec{Pools: &v1alpha1.PoolAccess{Allowed: []v1alpha1.NamePattern{"*"}}}), nil); !strings.Contains(got, "the limit is 64") {
+		t.Errorf("got %q", got)
 	}
 }

@@ -13,6 +13,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/resourceversion"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -96,8 +97,12 @@ func (w *soakWorker) auditPods(s *snapshot) {
 		}) {
 			w.t.Errorf("%s/%s is under no share of the quota", p.Namespace, p.Name)
 		}
-		if !slices.ContainsFunc(s.policies.Items, func(policy networkingv1.NetworkPolicy) bool { return policy.Namespace == p.Namespace }) {
-			w.t.Errorf("%s/%s has no NetworkPolicy", p.Namespace, p.Name)
+		// The order tells for a pod whose create got no answer, and so has no snapshot of its own.
+		if !slices.ContainsFunc(s.policies.Items, func(policy networkingv1.NetworkPolicy) bool {
+			order, err := resourceversion.CompareResourceVersion(policy.ResourceVersion, p.ResourceVersion)
+			return policy.Namespace == p.Namespace && err == nil && order < 0
+		}) {
+			w.t.Errorf("%s/%s has no NetworkPolicy that is older than itself", p.Namespace, p.Name)
 		}
 	}
 }
