@@ -18,8 +18,8 @@ import (
 // podGrantVariable gives mirror pods no rules: they only show what a kubelet already runs.
 var podGrantVariable = variable("grant", isNode+" ? {} : "+grantVariable.Expression)
 
-// specVariables name the parts of a pod. A policy lists no more variables than it needs, since the API server sets up each
-// for every request.
+// specVariables name the parts of a pod. A policy that needs few others takes these alone, since the API server sets up
+// every variable for every request.
 func specVariables(pod, template string) []admissionv1.Variable {
 	return []admissionv1.Variable{
 		podGrantVariable, variable("pod", "dyn("+pod+")"), variable("spec", "variables.pod.spec"), variable("template", template),

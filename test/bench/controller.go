@@ -169,7 +169,7 @@ func (s *site) unrelated(ctx context.Context) error {
 }
 
 // manyNodes first stops Kubernetes' own controllers, which would take nodes without a kubelet for dead. The pods are
-// loaded with Bulkhead's admission off, which lets each name its node and takes a third of the time.
+// loaded with Bulkhead's admission off, so that each can name its node and needs no binding.
 func (s *site) manyNodes(ctx context.Context) error {
 	if err := errors.Join(s.Manage(ctx, "stop", "kube-controller-manager").Err, s.Manage(ctx, "stop", "kube-scheduler").Err); err != nil {
 		return err

@@ -43,7 +43,6 @@ func (t *target) connect(kubeconfig string) error {
 	if t.admin, err = client.NewWithWatch(config, client.Options{Scheme: scheme.Scheme}); err != nil {
 		return err
 	}
-	t.creators = nil
 	for owner := range strings.SplitSeq(t.owners, ",") {
 		impersonating := rest.CopyConfig(config)
 		impersonating.Impersonate.UserName = owner
