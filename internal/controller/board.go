@@ -100,6 +100,12 @@ func (b *board) get(namespace metav1.Object) entry {
 	return entry{uid: namespace.GetUID()}
 }
 
+func (b *board) countNamespaces() int {
+	b.mutex.Lock()
+	defer b.mutex.Unlock()
+	return len(b.namespaces)
+}
+
 func (b *board) hasTenant(name string) bool {
 	b.mutex.Lock()
 	defer b.mutex.Unlock()

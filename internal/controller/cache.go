@@ -23,6 +23,7 @@ import (
 	"bulkhead.dev/bulkhead/internal/capacity/audit"
 	"bulkhead.dev/bulkhead/internal/cluster/read"
 	"bulkhead.dev/bulkhead/internal/controller/status"
+	"bulkhead.dev/bulkhead/internal/object/workload"
 	"bulkhead.dev/bulkhead/internal/plan"
 	"bulkhead.dev/bulkhead/internal/plan/inventory"
 )
@@ -139,5 +140,5 @@ func (e *env) readNodes(ctx context.Context, into *status.Nodes) error {
 
 // configuration reads what admins have written, from the caches.
 func (e *env) configuration(ctx context.Context) (*plan.Configuration, error) {
-	return read.ConfigurationAround(ctx, e.cached, e.pods.in(metav1.NamespaceSystem))
+	return read.ConfigurationAround(ctx, e.cached, func() ([]*workload.Placed, error) { return e.pods.in(metav1.NamespaceSystem), nil })
 }

@@ -26,6 +26,7 @@ import (
 	"bulkhead.dev/bulkhead/internal/cluster/apply"
 	"bulkhead.dev/bulkhead/internal/cluster/read"
 	"bulkhead.dev/bulkhead/internal/controller/status"
+	"bulkhead.dev/bulkhead/internal/object/workload"
 	"bulkhead.dev/bulkhead/internal/plan/tenancy"
 )
 
@@ -131,15 +132,6 @@ func (r *capacity) readSettings(ctx context.Context) (audit.Settings, error) {
 	return audit.Settings{DaemonSets: daemonSets.Items, ConfigMaps: configMaps, Records: r.records, Pools: pools.Items, Events: failures.Items}, err
 }
 
-// judge gives the verdict on a node, by the pods in the cache.
-func (r *capacity) judge(auditor *audit.Auditor, node *corev1.Node) audit.Node {
-	var pods []audit.Pod
-	for _, pod := range r.pods.on(node.Name) {
-		pods = append(pods, audit.Counted(pod))
-	}
-	return auditor.Node(node, pods)
-}
-
 func (r *capacity) reconcileNode(ctx context.Context, name string) error {
 	node := &corev1.Node{}
 	if err := r.cached.Get(ctx, client.ObjectKey{Name: name}, node, shared); err != nil || r.auditor == nil {
@@ -148,7 +140,7 @@ func (r *capacity) reconcileNode(ctx context.Context, name string) error {
 	if _, advertises := enforce.Advertised(node); !advertises && len(r.advertising) == 0 && !enforce.HasTaint(node, v1alpha1.PodIPStartupTaint) {
 		return nil // as on most clusters, for every pod that comes or goes
 	}
-	_, err := r.align(ctx, node, new(r.judge(r.auditor, node)))
+	_, err := r.align(ctx, node, new(r.auditor.Node(node, r.pods.on(name))))
 	return err
 }
 
@@ -162,8 +154,8 @@ func (r *capacity) align(ctx context.Context, node *corev1.Node, verdict *audit.
 	figure, ready := enforce.Figure(node, verdict, time.Now())
 	if ready && figure < last {
 		// The cache may lack a pod that was bound a moment ago, and whose request the figure must still cover.
-		var pods []audit.Pod
-		if err := read.EachPodOn(ctx, r.live, node.Name, func(pod *corev1.Pod) { pods = append(pods, audit.PodOf(pod)) }); err != nil {
+		var pods []*workload.Placed
+		if err := read.EachPodOn(ctx, r.live, node.Name, func(pod *corev1.Pod) { pods = append(pods, workload.PlacedOf(pod)) }); err != nil {
 			return true, err
 		}
 		figure, ready = enforce.Figure(node, new(r.auditor.Node(node, pods)), time.Now())

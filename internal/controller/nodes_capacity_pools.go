@@ -40,7 +40,7 @@ func (r *capacity) reconcileCluster(ctx context.Context) (time.Duration, error) 
 		pools[settings.Pools[i].Name] = &poolPass{Pool: &settings.Pools[i]}
 	}
 	for i := range nodes.Items {
-		verdicts[i] = r.judge(auditor, &nodes.Items[i])
+		verdicts[i] = auditor.Node(&nodes.Items[i], r.pods.on(nodes.Items[i].Name))
 		for _, name := range verdicts[i].Pools {
 			pools[name].nodes = append(pools[name].nodes, verdicts[i])
 		}

@@ -85,6 +85,16 @@ func (c *podCache) all() []*workload.Placed {
 	return c.read(func() []*workload.Placed { return slices.Concat(slices.Collect(maps.Values(c.byNode))...) })
 }
 
+// count does not wait.
+func (c *podCache) count() (count int) {
+	c.mutex.RLock()
+	defer c.mutex.RUnlock()
+	for _, pods := range c.byNode {
+		count += len(pods)
+	}
+	return count
+}
+
 func (c *podCache) in(namespace string) []*workload.Placed {
 	return c.read(func() []*workload.Placed { return slices.Clone(c.byNamespace[namespace]) })
 }

@@ -2,7 +2,6 @@ package controller
 
 import (
 	"context"
-	"errors"
 	"maps"
 	"time"
 
@@ -31,10 +30,7 @@ const (
 
 // workloads finds those whose next pod the rules in force would refuse. They are read for each pass, not watched, so they
 // take no memory between.
-type workloads struct {
-	*env
-	rested time.Time
-}
+type workloads struct{ *env }
 
 func setUpWorkloads(manager ctrl.Manager, e *env) error {
 	// A namespace that opens has no workloads yet.
@@ -46,21 +42,17 @@ func setUpWorkloads(manager ctrl.Manager, e *env) error {
 		Watches(&corev1.Namespace{}, enqueueWhole(slowly), builder.WithPredicates(grantChanges)).
 		Watches(&v1alpha1.Tenant{}, enqueueWhole(slowly), builder.WithPredicates(specChanged, notCreated)).
 		WatchesRawSource(onView(&e.board, status.View.Revision, func(_ context.Context, q queue) { q.AddAfter(whole, slowly) })).
-		Complete(&workloads{env: e})
+		Complete(resting(workloads{e}, func(took time.Duration) time.Duration {
+			return restAfterWorkloads(took, e.board.countNamespaces()+e.pods.count())
+		}))
 }
 
-func (r *workloads) Reconcile(ctx context.Context, _ reconcile.Request) (reconcile.Result, error) {
-	current, began := r.board.read(), time.Now()
+func (r workloads) Reconcile(ctx context.Context, _ reconcile.Request) (reconcile.Result, error) {
+	current := r.board.read()
 	if current.Revision() == "" {
 		return reconcile.Result{}, nil
 	}
-	if left := time.Until(r.rested); left > 0 {
-		return reconcile.Result{RequeueAfter: left}, nil
-	}
 	refused, err := read.RefusedWorkloads(ctx, r.live, r.cached, current.Plan.Facts)
-	var namespaces corev1.NamespaceList
-	err = errors.Join(err, r.share(ctx, &namespaces))
-	r.rested = time.Now().Add(restAfterWorkloads(time.Since(began), len(namespaces.Items)+len(r.pods.all())))
 	if err != nil {
 		return reconcile.Result{}, err
 	}

@@ -50,7 +50,7 @@ func setUpTenants(manager ctrl.Manager, e *env) error {
 		WatchesRawSource(onView(&e.board, func(v status.View) string { return v.Warned.Revision }, e.addAllTenants)).
 		WatchesRawSource(onDirectory(&e.board)).
 		WatchesRawSource(onStore(e.store, addSourceTenant, v1alpha1.KindTenant)).
-		Complete(resting(r, time.Second))
+		Complete(resting(r, upTo(time.Second)))
 }
 
 func addSourceTenant(change apply.Event, q queue) {

@@ -77,43 +77,58 @@ func reportRatio(what string, took [2]timings) {
 	report(what, "%.2fx (%s over %s)", ours.Seconds()/base.Seconds(), milliseconds(ours), milliseconds(base))
 }
 
-const emptyMutation = `{apiVersion: v1, kind: Namespace, metadata: {name: bench-plain-floor}}
----
-apiVersion: admissionregistration.k8s.io/v1
+// leastPolicies are the least that any tool could have the API server do in t0-0: a constant patch that gives a pod what
+// Bulkhead does, and a rule that admits everything. A failed test is the cheapest way to leave a pod as it is.
+const leastPolicies = `apiVersion: admissionregistration.k8s.io/v1
 kind: MutatingAdmissionPolicy
 metadata: {name: bench-floor}
 spec:
-  reinvocationPolicy: Never
-  matchConstraints:
-    namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: bench-plain-floor}}
-    resourceRules: [{apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [pods]}]
-  mutations: [{patchType: JSONPatch, jsonPatch: {expression: "[JSONPatch{op: 'test', path: '/kind', value: 'Pod'}]"}}]
+  reinvocationPolicy: IfNeeded
+  matchConstraints: ` + newPodsInGoverned + `
+  matchConditions: [{name: readInPlace, expression: "true"}]
+  mutations:
+    - patchType: JSONPatch
+      jsonPatch:
+        expression: |
+          has(object.spec.hostUsers) ? [JSONPatch{op: 'test', path: '/kind', value: ''}] : [
+            JSONPatch{op: 'add', path: '/spec/hostUsers', value: false},
+            JSONPatch{op: 'add', path: '/spec/nodeSelector', value: {'pool': 'pool-0'}},
+            JSONPatch{op: 'add', path: '/spec/affinity', value: {'nodeAffinity': {'requiredDuringSchedulingIgnoredDuringExecution': {'nodeSelectorTerms': [
+              {'matchExpressions': [{'key': dyn('bulkhead.dev/user-namespaces'), 'operator': dyn('NotIn'), 'values': dyn(['unfit'])}]}]}}}}]
 ---
-{apiVersion: admissionregistration.k8s.io/v1, kind: MutatingAdmissionPolicyBinding, metadata: {name: bench-floor}, spec: {policyName: bench-floor}}`
+{apiVersion: admissionregistration.k8s.io/v1, kind: MutatingAdmissionPolicyBinding, metadata: {name: bench-floor}, spec: {policyName: bench-floor}}
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata: {name: bench-floor}
+spec:
+  matchConstraints: ` + newPodsInGoverned + `
+  validations: [{expression: "true"}]
+---
+{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingAdmissionPolicyBinding, metadata: {name: bench-floor}, spec: {policyName: bench-floor, validationActions: [Deny]}}`
+
+const newPodsInGoverned = `{namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: t0-0}},
+    resourceRules: [{apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [pods]}]}`
 
 // floors takes the cost of admission apart, by switching pieces of it off while the controller is stopped.
 func (s *site) floors(ctx context.Context) error {
 	complete, err := s.completePod(ctx)
-	if err := errors.Join(err, s.StopController(ctx)); err != nil {
+	if err != nil {
 		return err
 	}
-	unruled := complete.DeepCopy()
-	unruled.Namespace = plainPrefix + "floor"
-	change := func(stdin string, args ...string) error {
+	least := func(verb string) error {
 		defer time.Sleep(policyLoadTime)
-		return s.Run(ctx, stdin, "kubectl", args...).Err
+		return s.Run(ctx, leastPolicies, "kubectl", verb, "-f", "-").Err
 	}
 	return errors.Join(
-		change("", "patch", "mutatingadmissionpolicy", "bulkhead-pod-defaults", "--type=merge", `--patch={"spec": {"reinvocationPolicy": "Never"}}`),
-		s.compareAdmission(ctx, "A plain pod, with its defaults applied only once", plainPod(s.governed, "bench")),
 		s.unbind(ctx, "mutating", "bulkhead-pod-defaults"),
 		s.compareAdmission(ctx, "A complete pod, with the rules and no mutation", complete),
 		s.unbind(ctx, "validating", "bulkhead-pods"),
 		s.compareAdmission(ctx, "The same, with only Kubernetes' own checks", complete),
 		s.compareCreation(ctx, "The same, stored", complete),
-		change(emptyMutation, "create", "-f", "-"),
-		s.compareAdmission(ctx, "The same, with nothing but an empty mutation", unruled),
-		change("", "delete", "mutatingadmissionpolicy,mutatingadmissionpolicybinding", "bench-floor"),
-		s.startController(ctx), s.awaitEnforced(ctx),
+		least("create"),
+		s.compareAdmission(ctx, "A plain pod, with a constant patch and no real rule", plainPod(s.governed, "bench")),
+		s.compareAdmission(ctx, "The same, for a pod that needs no defaults", complete),
+		least("delete"), s.startController(ctx), s.awaitEnforced(ctx),
 	)
 }

@@ -11,7 +11,6 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -123,40 +122,6 @@ func (s *site) switchProfile(ctx context.Context) error {
 	}
 	report("Preview; switch of profile", "%.1f s; %.1f s", previewed[0].Seconds(), switched[0].Seconds())
 	c.report("New namespace during a rollout")
-	return s.awaitEnforced(ctx)
-}
-
-// bulk compares 100 tenants of 5 namespaces with the same objects written directly, each from 8 connections. Half of
-// those are written before, and half after.
-func (s *site) bulk(ctx context.Context) error {
-	const tenants = 100
-	objects, err := s.sampleObjects(ctx)
-	var role rbacv1.ClusterRole
-	var binding rbacv1.ClusterRoleBinding
-	key := client.ObjectKey{Name: "bulkhead:tenant:t0"}
-	if err := errors.Join(err, s.admin.Get(ctx, key, &role), s.admin.Get(ctx, key, &binding)); err != nil {
-		return err
-	}
-	var ours, plain timings
-	writeHalf := func() error {
-		first := len(plain) * tenants / 2
-		return inParallel(ctx, tenants/2, func(ctx context.Context, i int) error {
-			name := fmt.Sprint(plainPrefix, first+i)
-			err := errors.Join(s.admin.Create(ctx, &rbacv1.ClusterRole{ObjectMeta: named("", name), Rules: role.Rules}),
-				s.admin.Create(ctx, &rbacv1.ClusterRoleBinding{ObjectMeta: named("", name), RoleRef: binding.RoleRef, Subjects: binding.Subjects}))
-			for j := 0; j < perTenant && err == nil; j++ {
-				err = s.writeDirectly(ctx, fmt.Sprintf("%s-%d", name, j), objects)
-			}
-			return err
-		})
-	}
-	err = errors.Join(plain.add(writeHalf), s.awaitEnforced(ctx),
-		ours.add(func() error { return s.addTenants(ctx, "bulk", tenants) }), s.awaitEnforced(ctx), plain.add(writeHalf))
-	if err != nil {
-		return err
-	}
-	floor := (plain[0] + plain[1]).Seconds()
-	report("100 tenants of 5 namespaces, over plain writes", "%.2fx (%.1f s over %.1f s)", ours[0].Seconds()/floor, ours[0].Seconds(), floor)
 	return s.awaitEnforced(ctx)
 }
 

@@ -166,7 +166,8 @@ func (c *cluster) capacityAwaitRequests(t *testing.T, want int) {
 		if err := c.admin.Create(t.Context(), p, client.DryRunAll); err != nil {
 			return err
 		}
-		return same(audit.PodOf(p).Requested, want)
+		requested := p.Spec.Containers[0].Resources.Requests[v1alpha1.ResourcePodIP]
+		return same(int(requested.Value()), want)
 	})
 }
 

@@ -18,6 +18,7 @@ import (
 	"bulkhead.dev/bulkhead/internal/capacity"
 	"bulkhead.dev/bulkhead/internal/capacity/ec2"
 	"bulkhead.dev/bulkhead/internal/object/tally"
+	"bulkhead.dev/bulkhead/internal/object/workload"
 )
 
 // Settings is what the verdict on a node depends on, apart from the node and its pods.
@@ -41,7 +42,7 @@ type Snapshot struct {
 	Settings
 	Nodes []corev1.Node
 	// Pods has the unfinished pods by the name of their node.
-	Pods map[string][]Pod
+	Pods map[string][]*workload.Placed
 	// Warnings say what the snapshot lacks.
 	Warnings []string
 }

@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"bulkhead.dev/bulkhead/internal/object/manifest"
+	"bulkhead.dev/bulkhead/internal/object/workload"
 )
 
 func object(apiVersion, kind, name, metadata, fields string) string {
@@ -248,7 +249,7 @@ func BenchmarkReport(b *testing.B) {
 		}
 		c.DaemonSets = append(c.DaemonSets, set)
 	}
-	c.Pods = map[string][]Pod{"one": make([]Pod, 30)}
+	c.Pods = map[string][]*workload.Placed{"one": slices.Repeat([]*workload.Placed{{}}, 30)}
 	c.Nodes = make([]corev1.Node, 5000)
 	for i := range c.Nodes {
 		if err := yaml.Unmarshal([]byte(node(110, "", "podCIDRs: [10.0.0.0/24]")), &c.Nodes[i]); err != nil {

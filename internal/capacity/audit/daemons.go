@@ -13,6 +13,7 @@ import (
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 
 	"bulkhead.dev/bulkhead/api/v1alpha1"
+	"bulkhead.dev/bulkhead/internal/object/workload"
 )
 
 // passingTaints are the keys, or their starts, of taints that a node has only while it starts, ails or ends. A
@@ -31,7 +32,7 @@ var passingTaints = []string{
 type daemon struct {
 	*appsv1.DaemonSet
 	key      string
-	pod      Pod
+	pod      *workload.Placed
 	affinity nodeaffinity.RequiredNodeAffinity
 }
 
@@ -39,7 +40,7 @@ func newDaemons(sets []appsv1.DaemonSet) []daemon {
 	daemons := make([]daemon, len(sets))
 	for i := range sets {
 		set, pod := &sets[i], &corev1.Pod{Spec: sets[i].Spec.Template.Spec}
-		daemons[i] = daemon{set, set.Namespace + "/" + set.Name, PodOf(pod), nodeaffinity.GetRequiredNodeAffinity(pod)}
+		daemons[i] = daemon{set, set.Namespace + "/" + set.Name, workload.PlacedOf(pod), nodeaffinity.GetRequiredNodeAffinity(pod)}
 	}
 	slices.SortFunc(daemons, func(a, b daemon) int { return cmp.Compare(a.key, b.key) })
 	return daemons

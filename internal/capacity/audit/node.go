@@ -12,6 +12,7 @@ import (
 	"bulkhead.dev/bulkhead/api/v1alpha1"
 	"bulkhead.dev/bulkhead/internal/capacity"
 	"bulkhead.dev/bulkhead/internal/capacity/ec2"
+	"bulkhead.dev/bulkhead/internal/object/workload"
 	"bulkhead.dev/bulkhead/internal/plan/tenancy"
 )
 
@@ -65,7 +66,7 @@ type Node struct {
 }
 
 // Node judges a node, given its unfinished pods.
-func (a *Auditor) Node(node *corev1.Node, pods []Pod) Node {
+func (a *Auditor) Node(node *corev1.Node, pods []*workload.Placed) Node {
 	n := Node{Name: node.Name, CurrentMaxPods: capacity.MaxPodsOf(node), StuckPods: a.failures.stuck(pods), Virtual: capacity.Virtual(node), Labels: node.Labels}
 	var pools []pool
 	for _, p := range a.pools {
@@ -95,7 +96,7 @@ func (a *Auditor) Node(node *corev1.Node, pods []Pod) Node {
 }
 
 // countPods fills in what follows from the node's pods and DaemonSets, and returns the latter.
-func (a *Auditor) countPods(n *Node, node *corev1.Node, pods []Pod) []daemon {
+func (a *Auditor) countPods(n *Node, node *corev1.Node, pods []*workload.Placed) []daemon {
 	present := sets.New[string]()
 	for _, pod := range pods {
 		if pod.DaemonSet != "" {
@@ -109,16 +110,16 @@ func (a *Auditor) countPods(n *Node, node *corev1.Node, pods []Pod) []daemon {
 			continue
 		}
 		here = append(here, d)
-		if n.countDaemon(d.key, d.pod); d.pod.uncounted() && !present.Has(d.key) {
+		if n.countDaemon(d.key, d.pod); uncounted(d.pod) && !present.Has(d.key) {
 			n.Uncounted++
 		}
 	}
 	for _, pod := range pods {
-		n.Requested += pod.Requested
-		if pod.NeedsAddress() {
+		n.Requested += requested(pod)
+		if needsAddress(pod) {
 			n.UsedPodIPs++
 		}
-		if pod.uncounted() {
+		if uncounted(pod) {
 			n.Uncounted++
 		}
 		// A saved copy may have a DaemonSet's pods without the DaemonSet.
@@ -133,10 +134,10 @@ func (a *Auditor) countPods(n *Node, node *corev1.Node, pods []Pod) []daemon {
 	return here
 }
 
-func (n *Node) countDaemon(name string, pod Pod) {
+func (n *Node) countDaemon(name string, pod *workload.Placed) {
 	if pod.HostNetwork {
 		n.HostNetwork = append(n.HostNetwork, name)
-	} else if pod.uncounted() {
+	} else if uncounted(pod) {
 		n.DaemonPods++
 	}
 }

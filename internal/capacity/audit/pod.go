@@ -8,7 +8,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/types"
+	quotautil "k8s.io/apiserver/pkg/quota/v1"
 
 	"bulkhead.dev/bulkhead/api/v1alpha1"
 	"bulkhead.dev/bulkhead/internal/capacity"
@@ -18,36 +18,16 @@ import (
 // SandboxFailed is the reason of kubelet's event for a pod that gets no network.
 const SandboxFailed = "FailedCreatePodSandBox"
 
-// Pod is what matters of a pod here.
-type Pod struct {
-	Namespace, Name string
-	UID             types.UID
-	// DaemonSet names the pod's controller, if that is one.
-	DaemonSet                   string
-	Static, HostNetwork, PodENI bool
-	// Requested is its request for ResourcePodIP.
-	Requested int
-	// Waiting is set while it has not started and has no address. Since is then when kubelet took it.
-	Waiting bool
-	Since   time.Time
+// requested is how many of its node's pod IPs the scheduler counts for a pod.
+func requested(pod *workload.Placed) int { return int(pod.Requested(v1alpha1.ResourcePodIP)) }
+
+// needsAddress reports whether a pod takes one of them.
+func needsAddress(pod *workload.Placed) bool {
+	return !pod.HostNetwork && pod.Requested(capacity.ResourcePodENI) == 0
 }
-
-// PodOf takes what matters of a pod.
-func PodOf(pod *corev1.Pod) Pod { return Counted(workload.PlacedOf(pod)) }
-
-// Counted does so for one that a cache keeps.
-func Counted(pod *workload.Placed) Pod {
-	return Pod{
-		Namespace: pod.Namespace, Name: pod.Name, UID: pod.UID, DaemonSet: pod.DaemonSet, Static: pod.Static, HostNetwork: pod.HostNetwork,
-		PodENI: pod.Requested(capacity.ResourcePodENI) > 0, Requested: int(pod.Requested(v1alpha1.ResourcePodIP)), Waiting: pod.Waiting, Since: pod.Since,
-	}
-}
-
-// NeedsAddress reports whether the pod takes one of its node's pod IPs.
-func (p Pod) NeedsAddress() bool { return !p.HostNetwork && !p.PodENI }
 
 // uncounted reports whether it takes one that the scheduler does not know of.
-func (p Pod) uncounted() bool { return p.NeedsAddress() && p.Requested == 0 }
+func uncounted(pod *workload.Placed) bool { return needsAddress(pod) && requested(pod) == 0 }
 
 // Add keeps a pod if it is on a node and has not finished.
 func (s *Snapshot) Add(pod *corev1.Pod) {
@@ -55,9 +35,15 @@ func (s *Snapshot) Add(pod *corev1.Pod) {
 		return
 	}
 	if s.Pods == nil {
-		s.Pods = map[string][]Pod{}
+		s.Pods = map[string][]*workload.Placed{}
 	}
-	s.Pods[pod.Spec.NodeName] = append(s.Pods[pod.Spec.NodeName], PodOf(pod))
+	placed := workload.PlacedOf(pod)
+	placed.Requests = addressRequests(placed.Requests) // the others would take most of the memory
+	s.Pods[placed.Node] = append(s.Pods[placed.Node], placed)
+}
+
+func addressRequests(all corev1.ResourceList) corev1.ResourceList {
+	return quotautil.Mask(all, []corev1.ResourceName{v1alpha1.ResourcePodIP, capacity.ResourcePodENI})
 }
 
 // StuckPod is a pod that cannot start for want of an address.
@@ -98,7 +84,7 @@ func newFailures(events []corev1.Event) failures {
 	return all
 }
 
-func (f failures) stuck(pods []Pod) []StuckPod {
+func (f failures) stuck(pods []*workload.Placed) []StuckPod {
 	var stuck []StuckPod
 	for _, pod := range pods {
 		if cause := f[corev1.ObjectReference{Namespace: pod.Namespace, Name: pod.Name, UID: pod.UID}]; cause != "" && pod.Waiting && !pod.HostNetwork {

@@ -7,10 +7,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
-	quotautil "k8s.io/apiserver/pkg/quota/v1"
 	"k8s.io/component-helpers/resource"
 
-	"bulkhead.dev/bulkhead/api/v1alpha1"
 	"bulkhead.dev/bulkhead/internal/capacity"
 )
 
@@ -46,7 +44,7 @@ func slimSpec(whole *corev1.PodSpec) corev1.PodSpec {
 	spec := corev1.PodSpec{NodeName: whole.NodeName, HostNetwork: whole.HostNetwork}
 	requests := resource.PodRequests(&corev1.Pod{Spec: *whole}, resource.PodResourcesOptions{})
 	// Most pods request none of these, and so need no container.
-	if counted := quotautil.Mask(requests, []corev1.ResourceName{v1alpha1.ResourcePodIP, capacity.ResourcePodENI}); len(counted) > 0 {
+	if counted := addressRequests(requests); len(counted) > 0 {
 		spec.Containers = []corev1.Container{{Resources: corev1.ResourceRequirements{Requests: counted}}}
 	}
 	return spec

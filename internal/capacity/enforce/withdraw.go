@@ -9,8 +9,8 @@ import (
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 
 	"bulkhead.dev/bulkhead/api/v1alpha1"
-	"bulkhead.dev/bulkhead/internal/capacity/audit"
 	"bulkhead.dev/bulkhead/internal/object/tally"
+	"bulkhead.dev/bulkhead/internal/object/workload"
 	"bulkhead.dev/bulkhead/internal/plan"
 	"bulkhead.dev/bulkhead/internal/plan/tenancy"
 )
@@ -71,7 +71,7 @@ type Waiter struct {
 
 // WaiterOf reports whether a pod is a Waiter.
 func WaiterOf(pod *corev1.Pod) (Waiter, bool) {
-	if pod.Spec.NodeName != "" || pod.DeletionTimestamp != nil || audit.PodOf(pod).Requested == 0 {
+	if pod.Spec.NodeName != "" || pod.DeletionTimestamp != nil || workload.PlacedOf(pod).Requested(v1alpha1.ResourcePodIP) == 0 {
 		return Waiter{}, false
 	}
 	return Waiter{pod.Namespace + "/" + pod.Name, nodeaffinity.GetRequiredNodeAffinity(pod)}, true

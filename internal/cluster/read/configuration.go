@@ -3,6 +3,7 @@ package read
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -18,20 +19,21 @@ import (
 
 // Configuration reads what admins have written. Where Bulkhead is not installed, that leaves only facts.
 func Configuration(ctx context.Context, reader client.Reader) (*plan.Configuration, error) {
-	var systemPods []*workload.Placed
-	keep := func(pod *corev1.Pod) { systemPods = append(systemPods, workload.PlacedOf(pod)) }
-	if err := each(ctx, reader, &corev1.PodList{}, keep, client.InNamespace(metav1.NamespaceSystem)); err != nil && !apierrors.IsForbidden(err) {
-		return nil, err
-	}
-	return ConfigurationAround(ctx, reader, systemPods)
+	return ConfigurationAround(ctx, reader, func() (pods []*workload.Placed, err error) {
+		keep := func(pod *corev1.Pod) { pods = append(pods, workload.PlacedOf(pod)) }
+		if err = each(ctx, reader, &corev1.PodList{}, keep, client.InNamespace(metav1.NamespaceSystem)); apierrors.IsForbidden(err) {
+			return nil, nil
+		}
+		return pods, err
+	})
 }
 
-// ConfigurationAround is for one who knows the pods of kube-system already.
-func ConfigurationAround(ctx context.Context, reader client.Reader, systemPods []*workload.Placed) (*plan.Configuration, error) {
+// ConfigurationAround is for one who has another way to the pods of kube-system.
+func ConfigurationAround(ctx context.Context, reader client.Reader, systemPods func() ([]*workload.Placed, error)) (*plan.Configuration, error) {
 	s, err := readSources(ctx, reader)
 	if err == nil && len(s.Selectors.Items) > 0 {
-		s.SystemPods = systemPods
-		err = readNetwork(ctx, reader, s.Selectors.Items[0].Spec, s)
+		s.SystemPods, err = systemPods()
+		err = errors.Join(err, readNetwork(ctx, reader, s.Selectors.Items[0].Spec, s))
 	}
 	if err != nil {
 		return nil, err

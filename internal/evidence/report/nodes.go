@@ -50,7 +50,7 @@ func (r *Report) addNodes(review *findings.Review) v1alpha1.IsolationStatus {
 	pools := map[string]nodeRow{}
 	for i := range r.Cluster.Nodes {
 		node := &r.Cluster.Nodes[i]
-		pods := r.podsOn(node.Name)
+		pods := r.Cluster.Pods[node.Name]
 		allPods = append(allPods, pods...)
 		row := nodeRow{Name: node.Name, Caption: join(verdicts[node.Name].Pools)}
 		measured := isolation.NewFleet(r.Cluster.Nodes[i:i+1], pods, reports[node.Name], r.Review.ReadAt).Status(r.Profile.usesUserNamespaces)
@@ -92,14 +92,6 @@ func (r *Report) addNodes(review *findings.Review) v1alpha1.IsolationStatus {
 		}), maxPoolRows)
 	}
 	return isolation.NewFleet(r.Cluster.Nodes, allPods, r.NodeReports, r.Review.ReadAt).Status(r.Profile.usesUserNamespaces)
-}
-
-func (r *Report) podsOn(node string) []*workload.Placed {
-	pods := make([]*workload.Placed, len(r.Cluster.Pods[node]))
-	for i, pod := range r.Cluster.Pods[node] {
-		pods[i] = &workload.Placed{Namespace: pod.Namespace, Name: pod.Name, UID: pod.UID, Node: node}
-	}
-	return pods
 }
 
 // bootstrapRevisions identifies the bootstrap rules in force. A report on any others does not count.

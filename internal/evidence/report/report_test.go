@@ -20,6 +20,7 @@ import (
 	"bulkhead.dev/bulkhead/internal/capacity/audit"
 	"bulkhead.dev/bulkhead/internal/evidence/findings"
 	"bulkhead.dev/bulkhead/internal/evidence/scorecard"
+	"bulkhead.dev/bulkhead/internal/object/workload"
 	"bulkhead.dev/bulkhead/internal/plan"
 	"bulkhead.dev/bulkhead/internal/plan/preview"
 	"bulkhead.dev/bulkhead/internal/plan/profile"
@@ -52,7 +53,7 @@ func example(name string) *Evidence {
 		Allocatable:     corev1.ResourceList{corev1.ResourcePods: resource.MustParse("110")},
 		RuntimeHandlers: []corev1.NodeRuntimeHandler{{Features: &corev1.NodeRuntimeHandlerFeatures{UserNamespaces: new(true)}}},
 	}}}
-	e.Cluster.Pods = map[string][]audit.Pod{name: {{Namespace: name, Name: name, UID: "pod"}}}
+	e.Cluster.Pods = map[string][]*workload.Placed{name: {{Namespace: name, Name: name, UID: "pod", Node: name}}}
 	e.NodeReports = []v1alpha1.NodeReport{{ObjectMeta: meta, Spec: v1alpha1.NodeReportSpec{UserNamespaces: &v1alpha1.UserNamespaceReport{
 		Fitness: "pass", Pods: []v1alpha1.PodIsolation{{UID: "pod", Verdict: v1alpha1.VerdictIsolated, Detail: name}},
 	}}}}
