@@ -43,8 +43,7 @@ spec:
               ((!object.metadata.?labels.hasValue()) ? [JSONPatch{op: 'add', path: '/metadata/labels', value: {}}] : []) +
               [JSONPatch{op: 'add', path: '/spec/schedulingGates/-', value: {'name': 'bulkhead.dev/held'}},
                 JSONPatch{op: 'add', path: ('/metadata/labels/' + jsonpatch.escapeKey('bulkhead.dev/held')), value: 'true'}]) : []) +
-          ((('grant.bulkhead.dev/tolerations' in variables.grant) && !variables.spec.?tolerations.orValue([]).all(t, t.?key.orValue('') in
-              ['node.kubernetes.io/not-ready', 'node.kubernetes.io/unreachable', 'node.kubernetes.io/memory-pressure']) && variables.idleTolerations.size() > 0) ?
+          ((('grant.bulkhead.dev/tolerations' in variables.grant) && !variables.plainlyTolerable && variables.idleTolerations.size() > 0) ?
             (variables.tolerations.transformList(i, unused, variables.tolerations[variables.tolerations.size() - 1 - i] in variables.idleTolerations,
                 JSONPatch{op: 'remove', path: ('/spec/tolerations/' + string(variables.tolerations.size() - 1 - i))}) +
               object.spec.?initContainers.orValue([]).transformList(i, c, c.?resources.?requests.orValue({}).exists(name,
@@ -214,6 +213,10 @@ spec:
     - name: spec
       expression: |-
         variables.pod.spec
+    - name: plainlyTolerable
+      expression: |-
+        variables.spec.?tolerations.orValue([]).all(t, t.?key.orValue('') in
+          ['node.kubernetes.io/not-ready', 'node.kubernetes.io/unreachable', 'node.kubernetes.io/memory-pressure'])
     - name: tolerations
       expression: |-
         variables.spec.?tolerations.orValue([]).map(t, string(t.?key.orValue('')) + '=' +
@@ -361,12 +364,12 @@ spec:
         variables.askedIDs <= 65536 ? variables.fittingDefaults :
         variables.wideEnough.exists(i, i in variables.fittingDefaults) ? variables.wideEnough.filter(i, i in variables.fittingDefaults) :
         variables.wideEnough.filter(i, variables.poolIDs[i] == variables.fewestIDs)
-    - name: selectsByOneLabel
+    - name: plainlyConfined
       expression: |-
         variables.nodeSelector.exists(key, value, (';' + variables.grant[?'grant.bulkhead.dev/pools.selectors'].orValue('') + ';').contains(';' + string(key) + '=' + value + ';'))
     - name: selectorConfines
       expression: |-
-        variables.selectsByOneLabel || variables.pools.exists(pool, pool.all(label, label in variables.selected))
+        variables.plainlyConfined || variables.pools.exists(pool, pool.all(label, label in variables.selected))
     - name: confined
       expression: |-
         variables.selectorConfines ||

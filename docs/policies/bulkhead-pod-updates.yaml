@@ -78,12 +78,12 @@ spec:
         'tenant ' + variables.grant[?'grant.bulkhead.dev/tenant'].orValue('') + ' is cordoned, so nothing new can start; an admin can unset its spec.cordoned'
       reason: Forbidden
     - expression: |-
-        variables.selectsByOneLabel ||
+        variables.plainlyConfined ||
         (!('grant.bulkhead.dev/pools' in variables.grant) ||
           (!has(oldObject.spec.schedulingGates) || variables.confined || variables.template && variables.getsDefault))
       message: 'it breaks this rule: A tenant''s pods run only on its own nodes. [pools]'
       messageExpression: |-
-        variables.selectsByOneLabel ? '' :
+        variables.plainlyConfined ? '' :
         !('grant.bulkhead.dev/pools' in variables.grant) ? '' :
         ((variables.termsNamePool ? 'not every node affinity term stays within an allowed pool: ' :
             variables.selected.size() > 0 ? 'nodeSelector ' + variables.selected.join(',') + ' is not an allowed pool: ' :
@@ -93,8 +93,7 @@ spec:
                   '. Set nodeSelector to ' + variables.grant[?'grant.bulkhead.dev/pools.selectors'].orValue('').replace(';', ' or '))) + ' [pools]'
       reason: Forbidden
     - expression: |-
-        variables.spec.?tolerations.orValue([]).all(t, t.?key.orValue('') in
-          ['node.kubernetes.io/not-ready', 'node.kubernetes.io/unreachable', 'node.kubernetes.io/memory-pressure']) ||
+        variables.plainlyTolerable ||
         (!('grant.bulkhead.dev/tolerations' in variables.grant) ||
           [variables.tolerations.filter(t, !(t.split('=')[0] in
             ['node.kubernetes.io/not-ready', 'node.kubernetes.io/unreachable', 'node.kubernetes.io/memory-pressure'] ||
@@ -121,8 +120,7 @@ spec:
                     .subresource(request.?subResource.orValue('')).check('create').allowed() && !((request.userInfo.username == "system:serviceaccount:bulkhead-system:bulkhead-controller") || authorizer.group('bulkhead.dev').resource('securityprofileselectors').name('current').check('update').allowed())))
       message: 'it breaks this rule: A taint keeps out the tenants that it is meant to. [tolerations]'
       messageExpression: |-
-        variables.spec.?tolerations.orValue([]).all(t, t.?key.orValue('') in
-          ['node.kubernetes.io/not-ready', 'node.kubernetes.io/unreachable', 'node.kubernetes.io/memory-pressure']) ? '' :
+        variables.plainlyTolerable ? '' :
         !('grant.bulkhead.dev/tolerations' in variables.grant) ? '' :
         [variables.tolerations.filter(t, !(t.split('=')[0] in
           ['node.kubernetes.io/not-ready', 'node.kubernetes.io/unreachable', 'node.kubernetes.io/memory-pressure'] ||
@@ -269,7 +267,7 @@ spec:
     - name: nodeSelector
       expression: |-
         variables.spec.?nodeSelector.orValue({})
-    - name: selectsByOneLabel
+    - name: plainlyConfined
       expression: |-
         variables.nodeSelector.exists(key, value, (';' + variables.grant[?'grant.bulkhead.dev/pools.selectors'].orValue('') + ';').contains(';' + string(key) + '=' + value + ';'))
     - name: selected
@@ -280,7 +278,7 @@ spec:
         variables.grant[?'grant.bulkhead.dev/pools.selectors'].orValue('').split(';').map(pool, pool != '', pool.split(','))
     - name: selectorConfines
       expression: |-
-        variables.selectsByOneLabel || variables.pools.exists(pool, pool.all(label, label in variables.selected))
+        variables.plainlyConfined || variables.pools.exists(pool, pool.all(label, label in variables.selected))
     - name: terms
       expression: |-
         variables.spec.?affinity.?nodeAffinity.?requiredDuringSchedulingIgnoredDuringExecution.?nodeSelectorTerms.orValue([]).map(term, term.?matchExpressions.orValue([]))
@@ -347,6 +345,10 @@ spec:
       expression: |-
         !variables.nodeSelector.exists(key, key in variables.poolKeys) && !variables.termsNamePool &&
         variables.offered.size() > 0 && !variables.confined
+    - name: plainlyTolerable
+      expression: |-
+        variables.spec.?tolerations.orValue([]).all(t, t.?key.orValue('') in
+          ['node.kubernetes.io/not-ready', 'node.kubernetes.io/unreachable', 'node.kubernetes.io/memory-pressure'])
     - name: oldTolerations
       expression: |-
         oldObject.spec.?tolerations.orValue([]).map(t, string(t.?key.orValue('')) + '=' +

@@ -149,12 +149,12 @@ spec:
         variables.askedIDs <= 65536 ? variables.fittingDefaults :
         variables.wideEnough.exists(i, i in variables.fittingDefaults) ? variables.wideEnough.filter(i, i in variables.fittingDefaults) :
         variables.wideEnough.filter(i, variables.poolIDs[i] == variables.fewestIDs)
-    - name: selectsByOneLabel
+    - name: plainlyConfined
       expression: |-
         variables.nodeSelector.exists(key, value, (';' + variables.grant[?'grant.bulkhead.dev/pools.selectors'].orValue('') + ';').contains(';' + string(key) + '=' + value + ';'))
     - name: selectorConfines
       expression: |-
-        variables.selectsByOneLabel || variables.pools.exists(pool, pool.all(label, label in variables.selected))
+        variables.plainlyConfined || variables.pools.exists(pool, pool.all(label, label in variables.selected))
     - name: confined
       expression: |-
         variables.selectorConfines ||

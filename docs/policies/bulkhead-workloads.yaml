@@ -159,12 +159,12 @@ spec:
                   variables.grant[?'grant.bulkhead.dev/pools.max-ids'].orValue(''))))) + ' [pools]'
       reason: Forbidden
     - expression: |-
-        variables.selectsByOneLabel ||
+        variables.plainlyConfined ||
         (!('grant.bulkhead.dev/pools' in variables.grant) ||
           (!true || variables.confined || variables.template && variables.getsDefault))
       message: 'it breaks this rule: A tenant''s pods run only on its own nodes. [pools]'
       messageExpression: |-
-        variables.selectsByOneLabel ? '' :
+        variables.plainlyConfined ? '' :
         !('grant.bulkhead.dev/pools' in variables.grant) ? '' :
         ((variables.termsNamePool ? 'not every node affinity term stays within an allowed pool: ' :
             variables.selected.size() > 0 ? 'nodeSelector ' + variables.selected.join(',') + ' is not an allowed pool: ' :
@@ -198,8 +198,7 @@ spec:
           'node-role.kubernetes.io/control-plane' + ' DoesNotExist') + ' [control-plane-nodes]'
       reason: Forbidden
     - expression: |-
-        variables.spec.?tolerations.orValue([]).all(t, t.?key.orValue('') in
-          ['node.kubernetes.io/not-ready', 'node.kubernetes.io/unreachable', 'node.kubernetes.io/memory-pressure']) ||
+        variables.plainlyTolerable ||
         (!('grant.bulkhead.dev/tolerations' in variables.grant) ||
           [variables.tolerations.filter(t, !(t.split('=')[0] in
             ['node.kubernetes.io/not-ready', 'node.kubernetes.io/unreachable', 'node.kubernetes.io/memory-pressure'] ||
@@ -226,8 +225,7 @@ spec:
                     .subresource(request.?subResource.orValue('')).check('create').allowed() && !((request.userInfo.username == "system:serviceaccount:bulkhead-system:bulkhead-controller") || authorizer.group('bulkhead.dev').resource('securityprofileselectors').name('current').check('update').allowed())))
       message: 'it breaks this rule: A taint keeps out the tenants that it is meant to. [tolerations]'
       messageExpression: |-
-        variables.spec.?tolerations.orValue([]).all(t, t.?key.orValue('') in
-          ['node.kubernetes.io/not-ready', 'node.kubernetes.io/unreachable', 'node.kubernetes.io/memory-pressure']) ? '' :
+        variables.plainlyTolerable ? '' :
         !('grant.bulkhead.dev/tolerations' in variables.grant) ? '' :
         [variables.tolerations.filter(t, !(t.split('=')[0] in
           ['node.kubernetes.io/not-ready', 'node.kubernetes.io/unreachable', 'node.kubernetes.io/memory-pressure'] ||
@@ -414,14 +412,14 @@ spec:
                            variables.grant[?'grant.bulkhead.dev/registries'].orValue('').replace(',', ', '))) + ' [registries]'
       reason: Forbidden
     - expression: |-
-        variables.volumes.all(v, !has(v.csi)) ||
+        variables.plainlyDriverless ||
         (!('grant.bulkhead.dev/csi-drivers' in variables.grant) ||
           (variables.volumes.filter(v, has(v.csi) && !variables.grant[?'grant.bulkhead.dev/csi-drivers'].orValue('').split(',').filter(item, item != '').exists(pattern, pattern ==
             v.csi.driver ||
             pattern.endsWith('*') && v.csi.driver.startsWith(pattern.substring(0, pattern.size() - 1)))).map(v, string(v.csi.driver)).size() == 0))
       message: 'it breaks this rule: No pod mounts someone else''s share by giving a driver its address. [csi-drivers]'
       messageExpression: |-
-        variables.volumes.all(v, !has(v.csi)) ? '' :
+        variables.plainlyDriverless ? '' :
         !('grant.bulkhead.dev/csi-drivers' in variables.grant) ? '' :
         (('an inline volume of ' +
                variables.volumes.filter(v, has(v.csi) && !variables.grant[?'grant.bulkhead.dev/csi-drivers'].orValue('').split(',').filter(item, item != '').exists(pattern, pattern ==
@@ -616,12 +614,12 @@ spec:
         variables.askedIDs <= 65536 ? variables.fittingDefaults :
         variables.wideEnough.exists(i, i in variables.fittingDefaults) ? variables.wideEnough.filter(i, i in variables.fittingDefaults) :
         variables.wideEnough.filter(i, variables.poolIDs[i] == variables.fewestIDs)
-    - name: selectsByOneLabel
+    - name: plainlyConfined
       expression: |-
         variables.nodeSelector.exists(key, value, (';' + variables.grant[?'grant.bulkhead.dev/pools.selectors'].orValue('') + ';').contains(';' + string(key) + '=' + value + ';'))
     - name: selectorConfines
       expression: |-
-        variables.selectsByOneLabel || variables.pools.exists(pool, pool.all(label, label in variables.selected))
+        variables.plainlyConfined || variables.pools.exists(pool, pool.all(label, label in variables.selected))
     - name: confined
       expression: |-
         variables.selectorConfines ||
@@ -666,6 +664,10 @@ spec:
       expression: |-
         variables.avoided.filter(away, variables.terms.size() == 0 || !variables.terms.all(term, term.exists(e, e.key == away.key &&
           (e.operator == 'DoesNotExist' || e.operator == 'NotIn' && away.operator == 'NotIn' && sets.contains(e.?values.orValue([]), away.values)))))
+    - name: plainlyTolerable
+      expression: |-
+        variables.spec.?tolerations.orValue([]).all(t, t.?key.orValue('') in
+          ['node.kubernetes.io/not-ready', 'node.kubernetes.io/unreachable', 'node.kubernetes.io/memory-pressure'])
     - name: tolerations
       expression: |-
         variables.spec.?tolerations.orValue([]).map(t, string(t.?key.orValue('')) + '=' +
@@ -678,6 +680,9 @@ spec:
           variables.spec.?volumes.orValue([]).filter(v, has(v.image)).map(v, v.image.?reference.orValue('')))
           .map(image, image.matches('^(localhost|[^/]*[.:A-Z][^/]*)/') ? string(image) : 'docker.io/' + image)
           .map(image, image.matches('^docker[.]io/[^/]*$') ? 'docker.io/library/' + image.substring(10) : image)
+    - name: plainlyDriverless
+      expression: |-
+        variables.volumes.all(v, !has(v.csi))
     - name: mayBeWide
       expression: |-
         ('grant.bulkhead.dev/pools.count-wide-pods' in variables.grant) && variables.ownUsers && variables.candidates.exists(i, variables.poolIDs[i] > 65536)

@@ -22,9 +22,9 @@ import (
 func fixShortCuts(variables *[]admissionv1.Variable, value func(name string) string) (found bool) {
 	*variables = slices.Clone(*variables)
 	for i, variable := range *variables {
-		if strings.HasPrefix(variable.Name, "plainly") {
-			if found = true; value(variable.Name) != "" {
-				(*variables)[i].Expression = value(variable.Name)
+		if name := strings.Replace(variable.Name, "comingPlainly", "plainly", 1); strings.HasPrefix(name, "plainly") {
+			if found = true; value(name) != "" {
+				(*variables)[i].Expression = value(name)
 			}
 		}
 	}
@@ -84,10 +84,13 @@ func podNearAShortCut(t *testing.T, random *rand.Rand) *corev1.Pod {
 	pod := podOf(t, "containers: ["+randomContainer(random, "main")+"],"+pick(random, seccomp, seccomp, seccomp, "")+
 		pick(random, "", "hostUsers: false,", "hostUsers: false,", "hostUsers: true,")+
 		seldom("initContainers: ["+randomContainer(random, "init")+"]")+
-		seldom("nodeSelector: {pool: spare}", "nodeSelector: {zone: a}", "nodeSelector: {kubernetes.io/os: windows}")+
+		seldom("nodeSelector: {pool: spare}", "nodeSelector: {pool: share}", "nodeSelector: {zone: a}", "nodeSelector: {kubernetes.io/os: windows}")+
 		seldom("affinity: {podAffinity: {}}", "affinity: {nodeAffinity: {requiredDuringSchedulingIgnoredDuringExecution: "+
 			"{nodeSelectorTerms: [{matchExpressions: [{key: pool, operator: In, values: [spare]}]}]}}}")+
-		seldom("priorityClassName: low", "hostNetwork: true", "volumes: [{name: v, nfs: {server: s, path: /}}]"))
+		seldom("tolerations: [{key: node.kubernetes.io/not-ready, operator: Exists}]", "tolerations: [{operator: Exists}]",
+			"tolerations: [{key: node.kubernetes.io/unreachable, operator: Exists}, {key: gpu, value: big}]")+
+		seldom("priorityClassName: low", "hostNetwork: true", "volumes: [{name: v, nfs: {server: s, path: /}}]",
+			"volumes: [{name: v, emptyDir: {}}, {name: w, csi: {driver: nfs.csi.k8s.io}}]"))
 	pod.Namespace, pod.TypeMeta = "oil-dev", metav1.TypeMeta{APIVersion: "v1", Kind: "Pod"}
 	pod.Annotations = *parse[map[string]string](t, seldom("bulkhead.dev/ids: '200000'", "bulkhead.dev/id-range: a", "bulkhead.dev/filled-in: 'hostUsers,pool=shared'"))
 	return pod

@@ -10,12 +10,15 @@ setBy:
 reads:
   csiDrivers: {text: csi-drivers}
 
+variables:
+  plainlyDriverless: variables.volumes.all(v, !has(v.csi))
+
 macros:
   refusedDrivers: variables.volumes.filter(v, has(v.csi) && !$listed($csiDrivers, v.csi.driver)).map(v, string(v.csi.driver))
 
 checks:
   - in: [pods, workloads]
-    unless: variables.volumes.all(v, !has(v.csi))
+    unless: variables.plainlyDriverless
     holds: $refusedDrivers.size() == 0
     message: $notAllowed($csiDrivers, 'an inline volume of ' + $refusedDrivers.join(', '))
     fields: +csi

@@ -31,9 +31,9 @@ variables:
   selected: $labelsOf(variables.nodeSelector)
   termsNamePool: variables.terms.exists(term, term.exists(expression, expression.key in variables.poolKeys))
   # Most pools have one label, which is found without taking the grant apart.
-  selectsByOneLabel: |
+  plainlyConfined: |
     variables.nodeSelector.exists(key, value, (';' + $poolSelectors + ';').contains(';' + string(key) + '=' + value + ';'))
-  selectorConfines: variables.selectsByOneLabel || $labelsConfine(variables.selected)
+  selectorConfines: variables.plainlyConfined || $labelsConfine(variables.selected)
   confined: variables.selectorConfines || $termsConfine(variables.terms, variables.selected)
 
   # Where the pod can land, as positions in pools. Fitting are those that its nodeSelector does not contradict, say by its zone.
@@ -145,7 +145,7 @@ checks:
       'nodeName ' + $nodeName + ' skips the scheduler; remove it: ' + $allowedPools
     fields: nodeName
   - in: [pods, pod-updates, workloads]
-    unless: variables.selectsByOneLabel
+    unless: variables.plainlyConfined
     holds: |
       !$choosesNodes || variables.confined || variables.template && variables.getsDefault
     message: |

@@ -23,6 +23,7 @@ variables:
   addedTolerations: |
     variables.poolTolerations.transformList(i, t, t != '' && variables.poolTolerations.indexOf(t) == i && !(t in variables.tolerations), t)
   idleTolerations: variables.tolerations.filter(t, $forResource(t) && $forNone(t) && !$isGranted(t))
+  plainlyTolerable: variables.spec.?tolerations.orValue([]).all(t, t.?key.orValue('') in $ordinaryTaints)
 
 macros:
   tolerationsOf(spec): |
@@ -34,7 +35,6 @@ macros:
   # The DaemonSet controller adds these too. They would let any other pod onto a cordoned node.
   daemonTaints: |
     ['node.kubernetes.io/disk-pressure', 'node.kubernetes.io/pid-pressure', 'node.kubernetes.io/unschedulable', 'node.kubernetes.io/network-unavailable']
-  onlyOrdinaryTolerations: variables.spec.?tolerations.orValue([]).all(t, t.?key.orValue('') in $ordinaryTaints)
   # Bulkhead requests these for a pod, and may take the request back and leave the toleration.
   ownResources: "[$podIP, $widePod, $ids]"
   amountsRequested(name): |
@@ -70,7 +70,7 @@ defaults:
   # This comes first and works from the end, so that the pod's own positions stay true.
   - in: [pod-defaults]
     order: 10
-    when: $limitsTolerations && !$onlyOrdinaryTolerations && variables.idleTolerations.size() > 0
+    when: $limitsTolerations && !variables.plainlyTolerable && variables.idleTolerations.size() > 0
     patch: |
       variables.tolerations.transformList(i, unused, variables.tolerations[variables.tolerations.size() - 1 - i] in variables.idleTolerations,
         $remove('/spec/tolerations/' + string(variables.tolerations.size() - 1 - i))) +
@@ -99,7 +99,7 @@ checks:
     message: $skipsScheduler
     fields: nodeName
   - in: [pods, pod-updates, workloads]
-    unless: $onlyOrdinaryTolerations
+    unless: variables.plainlyTolerable
     holds: |
       [$refusedTolerations].all(refused, refused.size() == 0 ||
         request.kind.kind == 'Pod' && $ownedByPod && refused.all(t, $keyOf(t) in $daemonTaints) && $mayClusterWide('create') && !$isAdmin)
