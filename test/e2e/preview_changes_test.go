@@ -4,7 +4,11 @@ package e2e
 
 import (
 	"errors"
+	"fmt"
+	"slices"
 	"testing"
+
+	corev1 "k8s.io/api/core/v1"
 
 	"bulkhead.dev/bulkhead/api/v1alpha1"
 	"bulkhead.dev/bulkhead/internal/plan/preview"
@@ -78,5 +82,25 @@ func TestPreviewNamesAddOnsClashesAndAPoolsUsers(t *testing.T) {
 	c.apply(t, ours(t, "SecurityProfileSelector", v1alpha1.SelectorName, "enforce: default-1.0-0, preview: multitenant-1.1-0"))
 	eventually(t, func() error {
 		return same(get[v1alpha1.SecurityProfile](t, c, "", "multitenant-1.1-0").Status.Preview, &all.Preview)
+	})
+}
+
+// What the controller has written must not look like a change: neither whose a namespace is, nor where it found pods to be.
+func TestPreviewOfWhatIsInForceChangesNothing(t *testing.T) {
+	t.Parallel()
+	c := privateCluster(t)
+	must(t, c.admin.Create(t.Context(), &corev1.Node{ObjectMeta: named("", "elsewhere")}))
+	// As under Calico, a pod's address is outside its node's range.
+	stray := pod(t, "kube-system", "stray", "nodeName: elsewhere, automountServiceAccountToken: false")
+	eventually(t, func() error { return c.admin.Create(t.Context(), stray) })
+	stray.Status.PodIP, stray.Status.PodIPs = "203.0.113.7", []corev1.PodIP{{IP: "203.0.113.7"}}
+	must(t, c.admin.Status().Update(t.Context(), stray))
+	c.choose(t, "enforce: multitenant-1.1-0", "Enforced")
+	c.tenantWithNamespace(t, "oil", "members: [{kind: User, name: dave, role: developer}]")
+	must(t, says(fmt.Sprint(get[corev1.Namespace](t, c, "", "oil").Annotations), "203.0.0.0/16", "dave"))
+
+	eventually(t, func() error {
+		nothing := c.preview(t, "multitenant-1.1-0")
+		return same(slices.Concat(nothing.Added.Examples, nothing.Changed.Examples, nothing.Removed.Examples), nil)
 	})
 }

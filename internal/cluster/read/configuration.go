@@ -19,21 +19,29 @@ import (
 
 // Configuration reads what admins have written. Where Bulkhead is not installed, that leaves only facts.
 func Configuration(ctx context.Context, reader client.Reader) (*plan.Configuration, error) {
-	return ConfigurationAround(ctx, reader, func() (pods []*workload.Placed, err error) {
-		keep := func(pod *corev1.Pod) { pods = append(pods, workload.PlacedOf(pod)) }
-		if err = each(ctx, reader, &corev1.PodList{}, keep, client.InNamespace(metav1.NamespaceSystem)); apierrors.IsForbidden(err) {
+	return ConfigurationAround(ctx, reader, listSystemPods(ctx, reader))
+}
+
+// SystemPods is a way to the unfinished pods of kube-system.
+type SystemPods func() ([]*workload.Placed, error)
+
+// listSystemPods does without them if the reader may not.
+func listSystemPods(ctx context.Context, reader client.Reader) SystemPods {
+	return func() (pods []*workload.Placed, err error) {
+		err = each(ctx, reader, &corev1.PodList{}, func(pod *corev1.Pod) { pods = append(pods, workload.PlacedOf(pod)) },
+			client.InNamespace(metav1.NamespaceSystem), client.MatchingFieldsSelector{Selector: workload.UnfinishedPods})
+		if apierrors.IsForbidden(err) {
 			return nil, nil
 		}
 		return pods, err
-	})
+	}
 }
 
-// ConfigurationAround is for one who has another way to the pods of kube-system.
-func ConfigurationAround(ctx context.Context, reader client.Reader, systemPods func() ([]*workload.Placed, error)) (*plan.Configuration, error) {
+// ConfigurationAround is for one who has those at hand.
+func ConfigurationAround(ctx context.Context, reader client.Reader, systemPods SystemPods) (*plan.Configuration, error) {
 	s, err := readSources(ctx, reader)
 	if err == nil && len(s.Selectors.Items) > 0 {
-		s.SystemPods, err = systemPods()
-		err = errors.Join(err, readNetwork(ctx, reader, s.Selectors.Items[0].Spec, s))
+		err = readNetwork(ctx, reader, systemPods, s.Selectors.Items[0].Spec, s)
 	}
 	if err != nil {
 		return nil, err
@@ -55,14 +63,15 @@ func readSources(ctx context.Context, reader client.Reader) (*plan.Sources, erro
 var APIServerKey = client.ObjectKey{Namespace: metav1.NamespaceDefault, Name: "kubernetes"}
 
 // readNetwork does without the addresses that the reader may not see, unless an opening needs them.
-func readNetwork(ctx context.Context, reader client.Reader, selector v1alpha1.SecurityProfileSelectorSpec, into *plan.Sources) error {
+func readNetwork(ctx context.Context, reader client.Reader, systemPods SystemPods, selector v1alpha1.SecurityProfileSelectorSpec, into *plan.Sources) (err error) {
 	for _, object := range []client.Object{&into.APIService, &into.APIEndpoints} {
 		err := client.IgnoreNotFound(reader.Get(ctx, APIServerKey, object))
 		if err != nil && (!apierrors.IsForbidden(err) || plan.OpensAPIServer(selector)) {
 			return err
 		}
 	}
-	return reader.List(ctx, &into.Namespaces, client.UnsafeDisableDeepCopy)
+	into.SystemPods, err = systemPods()
+	return errors.Join(err, reader.List(ctx, &into.Namespaces, client.UnsafeDisableDeepCopy))
 }
 
 // Catalog reads the profiles and their rules.

@@ -26,7 +26,7 @@ func Proposed(ctx context.Context, reader client.Reader, kinds *Kinds, proposal 
 		spec, err = proposal.SelectorAfter(spec)
 	}
 	if err == nil {
-		err = readNetwork(ctx, reader, spec, present)
+		err = readNetwork(ctx, reader, listSystemPods(ctx, reader), spec, present)
 	}
 	if err != nil {
 		return nil, err

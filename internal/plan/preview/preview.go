@@ -219,7 +219,8 @@ func (g *Gap) findIdleExceptions(tenants []v1alpha1.Tenant, scope Scope, compare
 func (g *Gap) compareNamespace(now, written *corev1.Namespace, planned plan.Namespace, cluster *Snapshot) *corev1.Namespace {
 	due := g.compareObjects(planned.Objects, cluster.Managed[written.Name], cluster.Foreign)
 	then := written.DeepCopy()
-	planned.Grant.Write(&then.ObjectMeta)
+	tenure, _ := grant.ReadTenure(&then.ObjectMeta)
+	grant.Renew(&then.ObjectMeta, planned.Grant, tenure)
 	if now == nil {
 		now = written
 		tally.Addf(&g.Added, "Namespace %s", now.Name)

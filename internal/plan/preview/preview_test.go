@@ -17,6 +17,7 @@ import (
 
 	"bulkhead.dev/bulkhead/api/v1alpha1"
 	"bulkhead.dev/bulkhead/internal/admission/evaluate"
+	"bulkhead.dev/bulkhead/internal/admission/grant"
 	"bulkhead.dev/bulkhead/internal/plan"
 	"bulkhead.dev/bulkhead/internal/plan/inventory"
 	"bulkhead.dev/bulkhead/profiles"
@@ -110,6 +111,16 @@ func TestObjectsThatWouldBeAddedBlockedAndRemoved(t *testing.T) {
 	}
 	if diff := cmp.Diff(want, [][]string{gap.Added.Examples, gap.Changed.Examples, gap.Removed.Examples}); diff != "" || gap.Blocked.Count != 1 {
 		t.Error(diff, gap.Blocked)
+	}
+}
+
+func TestANamespaceThatHasItsGrantWouldNotChange(t *testing.T) {
+	cluster := oilDev(t)
+	namespace := &cluster.Namespaces[0].ObjectMeta
+	planned := gapOf(t, cluster).Plan.Namespace(namespace, plan.Surroundings{Tenant: cluster.Tenants["oil"], Members: cluster.Namespaces})
+	grant.Renew(namespace, planned.Grant, grant.Tenure{Tenant: "oil", Owners: []string{"user:ann"}, Former: []string{"user:bob"}})
+	if changed := gapOf(t, cluster).Changed; changed.Count > 0 {
+		t.Error(changed.Examples)
 	}
 }
 
