@@ -132,8 +132,8 @@ func TestTrafficThatWouldBeLost(t *testing.T) {
 	cluster.Workloads.Add(deployment(t, "oil-dev", "db", ""))
 	cluster.Judged = map[string][]evaluate.Object{"oil-dev": {parse[networkingv1.NetworkPolicy](t, "metadata: {namespace: oil-dev, name: db}, spec: {podSelector: {matchLabels: {app: db}}}")}}
 	want := []string{
-		"Namespace oil-dev loses egress to everyone; it keeps 169.254.0.0/16 on 53, namespace kube-system on 53, namespace oil-dev, " +
-			"namespace openshift-dns on 5353, part of 0.0.0.0/0, tenant oil",
+		"Namespace oil-dev loses egress to everyone; it keeps 0.0.0.0/0 (but not 10.0.0.0/8, 100.64.0.0/10 and 7 more), 169.254.0.0/16 on 53, " +
+			"namespace kube-system on 53, namespace oil-dev, namespace openshift-dns on 5353, tenant oil",
 		"Namespace oil-dev, for Deployment web, loses ingress from everyone; it keeps namespace oil-dev, tenant oil",
 	}
 	if gap := gapOf(t, cluster); gap.Fails() || !cmp.Equal(want, gap.LostTraffic.Examples) {

@@ -30,6 +30,11 @@ func Condition(kind string, holds bool, generation int64, reason, message string
 	return metav1.Condition{Type: kind, Status: status, ObservedGeneration: generation, Reason: reason, Message: tally.Clip(message)}
 }
 
+// openStates puts those of a rule that is not enforced into words.
+var openStates = map[v1alpha1.RuleState]string{
+	v1alpha1.RuleNone: "not confirmed", v1alpha1.RuleNeeded: "not begun", v1alpha1.RuleInProgress: "in progress", v1alpha1.RuleError: "not met",
+}
+
 // Enforced sums up a profile's rules. Failure is what went wrong outside them, and busy whether anything is still due.
 //
 // Bootstrap rules and other controllers' rules do not count, since nothing that Bulkhead does can make them hold. The
@@ -40,7 +45,7 @@ func Enforced(name string, rules []v1alpha1.RuleStatus, failure string, busy boo
 		switch {
 		case rule.State == v1alpha1.RuleEnforced:
 		case rule.Foreign() || rule.Kind == v1alpha1.KindBootstrapPolicy:
-			open = append(open, fmt.Sprintf("%s %s (%s)", rule.Kind, rule.Name, rule.State))
+			open = append(open, fmt.Sprintf("%s %s (%s)", rule.Kind, rule.Name, openStates[rule.State]))
 		case rule.State != v1alpha1.RuleError:
 			busy = true
 		case failure == "":

@@ -49,7 +49,7 @@ func TestEnforced(t *testing.T) {
 		{"WorkloadPolicy", "enforced", "Enforced: p is enforced"},
 		{"WorkloadPolicy", "needed", "InProgress: p is being applied"},
 		{"NamespaceTemplate", "error", "Failed: NamespaceTemplate r: why"},
-		{"BootstrapPolicy", "none", "Enforced: p is enforced, apart from what is not up to Bulkhead: BootstrapPolicy r (none)"},
+		{"BootstrapPolicy", "none", "Enforced: p is enforced, apart from what is not up to Bulkhead: BootstrapPolicy r (not confirmed)"},
 	} {
 		rule := v1alpha1.RuleStatus{RuleReference: v1alpha1.RuleReference{Kind: tc.kind, Name: "r"}, RuleProgress: v1alpha1.RuleProgress{State: tc.state, Message: "why"}}
 		if got := Enforced("p", []v1alpha1.RuleStatus{rule}, "", false); got.Reason+": "+got.Message != tc.want {

@@ -15,6 +15,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"bulkhead.dev/bulkhead/api/v1alpha1"
+	"bulkhead.dev/bulkhead/internal/object/tally"
 	"bulkhead.dev/bulkhead/internal/plan/podset"
 )
 
@@ -154,7 +155,7 @@ func (p Path) peer() string {
 	case p.Anyone():
 		return "everyone"
 	case p.Block != nil && len(p.Block.Except) > 0:
-		return "part of " + p.Block.CIDR
+		return p.Block.CIDR + " (but not " + tally.Some(p.Block.Except, 2) + ")"
 	case p.Block != nil:
 		return p.Block.CIDR
 	}
