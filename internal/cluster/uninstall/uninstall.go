@@ -18,7 +18,6 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/discovery"
-	psa "k8s.io/pod-security-admission/api"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"bulkhead.dev/bulkhead/api/v1alpha1"
@@ -207,55 +206,6 @@ func standsIn(object *unstructured.Unstructured) bool {
 func (r *remover) removeStandIn(ctx context.Context) error {
 	group := admissionv1.SchemeGroupVersion
 	return r.removeFrom(ctx, v1alpha1.KindSecurityProfileSelector, group.WithKind("ValidatingAdmissionPolicyBinding"), group.WithKind("ValidatingAdmissionPolicy"))
-}
-
-// removeGrants goes on until it finds none: for a moment, the stamp still puts a grant back, and marks new namespaces.
-func (r *remover) removeGrants(ctx context.Context) error {
-	for {
-		namespaces, err := markedNamespaces(ctx, r)
-		namespaces = slices.DeleteFunc(namespaces, func(n corev1.Namespace) bool { return !r.purge && grant.StateOf(&n.ObjectMeta) == "" })
-		if err != nil || len(namespaces) == 0 {
-			return err
-		}
-		for _, namespace := range namespaces {
-			if err := until(ctx, func() error { return r.removeGrant(ctx, &namespace) }); err != nil {
-				return fmt.Errorf("namespace %s: %w", namespace.Name, err)
-			}
-		}
-	}
-}
-
-// handOverPodSecurity has the label hold a relaxed namespace's level before the stand-in lets go. The two read the
-// namespace one after the other, so a request could else find the label still lax, and the stand-in gone.
-func (r *remover) handOverPodSecurity(ctx context.Context, namespace *corev1.Namespace, level string) error {
-	if _, relaxed := namespace.Labels[grant.StandInLabel]; !relaxed || level == "" {
-		return nil
-	}
-	raised := namespace.DeepCopy()
-	raised.Labels[psa.EnforceLevelLabel] = level
-	if err := r.Patch(ctx, raised, client.MergeFrom(namespace)); err != nil {
-		return err
-	}
-	if raised.Labels[psa.EnforceLevelLabel] != level {
-		return errors.New("something keeps putting back its Pod Security label")
-	}
-	time.Sleep(plan.BridgeTime) // for the requests that are under way, which nothing shows
-	return nil
-}
-
-func (r *remover) removeGrant(ctx context.Context, namespace *corev1.Namespace) error {
-	stripped := namespace.DeepCopy()
-	stripped.ObjectMeta = ungranted(&namespace.ObjectMeta, r.purge)
-	if err := r.handOverPodSecurity(ctx, namespace, stripped.Labels[psa.EnforceLevelLabel]); err != nil {
-		return client.IgnoreNotFound(err)
-	}
-	if err := r.Patch(ctx, stripped, client.MergeFrom(namespace)); err != nil {
-		return client.IgnoreNotFound(err)
-	}
-	if grant.StateOf(&stripped.ObjectMeta) != "" || r.purge && stripped.Annotations[keptLabelsAnnotation] != "" {
-		return errors.New("something keeps putting back its grant")
-	}
-	return nil
 }
 
 // findHeld releases none, since no rule has judged them.
