@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unique"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -68,8 +69,18 @@ func slim(item any) (any, error) {
 		node.Annotations = audit.SlimAnnotations(object.Annotations)
 		node.Status = corev1.NodeStatus{
 			Capacity: sharedAmounts(object.Status.Capacity), Allocatable: sharedAmounts(object.Status.Allocatable), RuntimeHandlers: object.Status.RuntimeHandlers,
+			NodeInfo: corev1.NodeSystemInfo{ContainerRuntimeVersion: object.Status.NodeInfo.ContainerRuntimeVersion},
 		}
 		return node, nil
+	case *v1alpha1.NodeReport:
+		object.ManagedFields, object.Spec.Published = nil, nil
+		if measured := object.Spec.UserNamespaces; measured != nil {
+			measured.Pods = slices.Clone(measured.Pods) // decoding leaves spare room
+			for i := range measured.Pods {
+				pod := &measured.Pods[i] // it is looked up by its UID
+				pod.Namespace, pod.Name, pod.Verdict = "", "", unique.Make(pod.Verdict).Value()
+			}
+		}
 	case *corev1.Namespace:
 		object.Labels, object.Annotations = interned(object.Labels), interned(object.Annotations)
 		if !grant.ReplacesOwnLabels(&object.ObjectMeta) { // else they tell whether it is yet to be disowned

@@ -128,7 +128,9 @@ var (
 	// notInitial ignores the objects that a cache starts with.
 	notInitial  = predicate.Funcs{CreateFunc: func(e event.CreateEvent) bool { return !e.IsInInitialList }}
 	notCreated  = predicate.Funcs{CreateFunc: func(event.CreateEvent) bool { return false }}
-	nodeChanges = onChangeOf(func(node *corev1.Node) []any { return []any{node.Labels, node.Spec, node.Status.RuntimeHandlers} })
+	nodeChanges = onChangeOf(func(node *corev1.Node) []any {
+		return []any{node.Labels, node.Spec, node.Status.RuntimeHandlers, node.Status.NodeInfo}
+	})
 )
 
 // onChangeOf ignores the updates that leave one part of an object as it was.

@@ -191,3 +191,15 @@ func TestIDsBeyondThePodsRangeAreRefused(t *testing.T) {
 	}
 	must(t, errors.Join(refusal(debug(65536), "runAsUser 65536"), debug(65535)))
 }
+
+// No agent starts on such a node, and it reports no handlers, so only its runtime's version tells.
+func TestANodeWithAnOldRuntimeIsUnfit(t *testing.T) {
+	t.Parallel()
+	c := privateCluster(t)
+	c.choose(t, "enforce: teams-1.0-0", "Enforced")
+	c.apply(t, object(t, "v1", "Node", "", "old", ""))
+	for _, step := range []struct{ runtime, label string }{{"containerd://1.7.27", v1alpha1.UnfitNodeValue}, {"containerd://2.1.5", ""}} {
+		c.kubectl(t, "patch", "node", "old", "--subresource=status", "--type=merge", "-p", `{"status": {"nodeInfo": {"containerRuntimeVersion": "`+step.runtime+`"}}}`)
+		eventually(t, func() error { return same(get[corev1.Node](t, c, "", "old").Labels[v1alpha1.UnfitNodeKey], step.label) })
+	}
+}
