@@ -11,13 +11,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/resource"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/rand"
-	"sigs.k8s.io/controller-runtime/pkg/client"
-
-	"bulkhead.dev/bulkhead/api/v1alpha1"
 )
 
 // metric reads one of the controller's.
@@ -142,45 +136,6 @@ func (s *site) unrelated(ctx context.Context) error {
 	}
 	report("Memory, 100 MB of Secrets and ConfigMaps later", "%s, from %s", s.memory(ctx), before)
 	return nil
-}
-
-// manyNodes first stops Kubernetes' own controllers, which would take nodes without a kubelet for dead. The pods are
-// loaded with Bulkhead's admission off, so that each can name its node and needs no binding.
-func (s *site) manyNodes(ctx context.Context) error {
-	if err := errors.Join(s.Manage(ctx, "stop", "kube-controller-manager").Err, s.Manage(ctx, "stop", "kube-scheduler").Err); err != nil {
-		return err
-	}
-	const replicas, ours = 5, "--selector=" + v1alpha1.SourceKindLabel
-	pools := poolOf(s.tenants-1) + 1
-	err := inParallel(ctx, s.nodes, func(ctx context.Context, i int) error {
-		node := &corev1.Node{ObjectMeta: named("", fmt.Sprint("node-", i))}
-		node.Labels = map[string]string{"pool": fmt.Sprint("pool-", i%pools), corev1.LabelHostname: node.Name, corev1.LabelOSStable: "linux"}
-		node.Status.Capacity = corev1.ResourceList{corev1.ResourcePods: resource.MustParse("110"), corev1.ResourceCPU: resource.MustParse("8"), corev1.ResourceMemory: resource.MustParse("32Gi")}
-		return s.admin.Create(ctx, node)
-	})
-	if err != nil || s.nodes < pools {
-		return err
-	}
-	if err := errors.Join(s.unbind(ctx, "mutating", ours), s.unbind(ctx, "validating", ours)); err != nil {
-		return err
-	}
-	err = inParallel(ctx, s.pods, func(ctx context.Context, i int) error {
-		tenant := i % s.tenants
-		pod := plainPod(fmt.Sprintf("t%d-%d", tenant, i/s.tenants%perTenant), fmt.Sprint("pod-", i))
-		pod.Spec.NodeName, pod.Spec.HostUsers = fmt.Sprint("node-", i/s.tenants%(s.nodes/pools)*pools+poolOf(tenant)), new(false)
-		owner := fmt.Sprint("set-", tenant, "-", i/s.tenants%perTenant, "-", i/s.tenants/perTenant/replicas)
-		pod.OwnerReferences = []metav1.OwnerReference{{APIVersion: "apps/v1", Kind: "ReplicaSet", Name: owner, UID: types.UID(owner), Controller: new(true)}}
-		return s.admin.Create(ctx, pod)
-	})
-	if err := errors.Join(err, s.startController(ctx), s.awaitEnforced(ctx)); err != nil {
-		return err
-	}
-	var selector v1alpha1.SecurityProfileSelector
-	if err := s.admin.Get(ctx, client.ObjectKey{Name: v1alpha1.SelectorName}, &selector); err != nil {
-		return err
-	}
-	fmt.Printf("With %d nodes too, and %d pods on them in the controller's status:\n", s.nodes, selector.Status.Isolation.Pods)
-	return errors.Join(s.restart(ctx), s.compareAdmission(ctx, "Pod admission p50 in a dry run, over exempt", plainPod(s.governed, "bench")))
 }
 
 // unbind stops the controller, and switches some of its policies off until it starts again.
