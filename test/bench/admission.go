@@ -7,6 +7,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
@@ -48,11 +49,13 @@ func (t *target) compareAdmission(ctx context.Context, what string, pod *corev1.
 	})
 }
 
-// compareCreation stores each pod, with a gate that keeps the scheduler out of it, and deletes it again.
+// compareCreation stores each pod, with a gate that keeps the scheduler out of it, and deletes it again. Now and then a
+// create loses to Kubernetes' recount of the quota after that, and its time includes the retry.
 func (t *target) compareCreation(ctx context.Context, what string, pod *corev1.Pod) error {
 	return t.compare(what, pod, func(attempt *corev1.Pod, took *timings) error {
 		attempt.Spec.SchedulingGates = []corev1.PodSchedulingGate{{Name: "bulkhead.dev/bench"}}
-		return errors.Join(took.add(func() error { return t.admin.Create(ctx, attempt) }), t.admin.Delete(ctx, attempt))
+		create := func() error { return t.admin.Create(ctx, attempt) }
+		return errors.Join(took.add(func() error { return retry.RetryOnConflict(retry.DefaultRetry, create) }), t.admin.Delete(ctx, attempt))
 	})
 }
 
