@@ -8,7 +8,7 @@ controller:
   replicas: 2
   # How many namespaces get a changed profile at a time, up to 64. 0 leaves it at 2. Raise it on a large control plane.
   rolloutWorkers: 0
-  # Its requests and limits. On a large cluster, raise the memory: 10,000 namespaces with 150,000 pods take about 450 MiB.
+  # Its requests and limits. On a large cluster, raise the memory: 10,000 namespaces with 150,000 pods take about 500 MiB.
   resources:
     requests: {cpu: 50m, memory: 128Mi}
   # The labels of the nodes that it may run on.
