@@ -18,7 +18,7 @@ import (
 const bulkTenants = 100
 
 // bulk compares 100 tenants of 5 namespaces with the same objects written directly, each from 8 connections. Its floor
-// is the writes that opening a namespace takes, with no controller, Tenant or policy. Half of the direct writes come
+// is the writes that opening a namespace takes, in exempt namespaces and with no Tenant. Half of the direct writes come
 // before Bulkhead's, and half after.
 func (s *site) bulk(ctx context.Context) error {
 	objects, err := s.sampleObjects(ctx)
