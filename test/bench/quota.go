@@ -23,7 +23,8 @@ import (
 const (
 	replicas, rollouts = 20, 9
 	quotaRounds        = 300
-	burstPods          = 1000
+	// burstPods fit the count of pods that the profiles give a namespace.
+	burstPods = 400
 	// The namespaces of the tenant with a quota start with limited, and those of the one without with unlimited.
 	limited, unlimited = "limited0", "unlimited0"
 )
@@ -88,7 +89,10 @@ func (s *site) compareCharges(ctx context.Context, namespaces [2]string) error {
 		}
 	}
 	reportRatio("A pod in its share, over a plain ResourceQuota", took)
-	return nil
+	empty := func(namespace string) error {
+		return s.admin.DeleteAllOf(ctx, &corev1.Pod{}, client.InNamespace(namespace))
+	}
+	return errors.Join(empty(namespaces[0]), empty(namespaces[1]))
 }
 
 // idleWrites goes by the versions of the tenant and of its shares.
@@ -153,7 +157,7 @@ func (s *site) compareBursts(ctx context.Context, namespaces [2]string) error {
 	for i, what := range []string{"First tries in a burst through two API servers", "The same, under a plain ResourceQuota"} {
 		began := time.Now()
 		err := inParallel(ctx, burstPods, func(ctx context.Context, turn int) error {
-			err := servers[turn%2].Create(ctx, gatedPod(namespaces[i], "39m"))
+			err := servers[turn%2].Create(ctx, gatedPod(namespaces[i], "97m"))
 			if apierrors.IsConflict(err) {
 				conflicts.Add(1)
 				return nil
