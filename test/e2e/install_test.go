@@ -9,15 +9,20 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/kubernetes"
+	psa "k8s.io/pod-security-admission/api"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"bulkhead.dev/bulkhead/api/v1alpha1"
+	"bulkhead.dev/bulkhead/internal/admission/grant"
 	"bulkhead.dev/bulkhead/internal/cluster/install"
 	"bulkhead.dev/bulkhead/internal/cluster/uninstall"
 	"bulkhead.dev/bulkhead/internal/object/manifest"
@@ -110,9 +115,11 @@ func TestUninstall(t *testing.T) {
 			refusal(sea.Create(t.Context(), pod(t, "sea", "bad", "hostPID: true"), client.DryRunAll), "forbidden"),
 			refusal(liftPodSecurity(t, owner, "oil-dev"), "forbidden"))
 	})
-	saved := filepath.Join(t.TempDir(), "saved.yaml")
+	saved, holders := filepath.Join(t.TempDir(), "saved.yaml"), c.followPodSecurity(t, "sea")
 	must(t, says(c.bulkhead(t, "uninstall", "--yes", "--save-to", saved), "Bulkhead is uninstalled", saved))
 	stop()
+	// The attempts seldom hit the moment of a single write that would swap the two.
+	must(t, same(holders(), []string{"privileged, with the stand-in", "restricted, with the stand-in", "restricted"}))
 
 	must(t, errors.Join(c.exists(t, running), c.exists(t, policy), c.admin.Create(t.Context(), pod(t, "orphan", "p", ""))))
 	must(t, owner.Create(t.Context(), pod(t, "oil-dev", "anywhere", "nodeSelector: {pool: platform}")))
@@ -142,6 +149,22 @@ func TestUninstall(t *testing.T) {
 	must(t, errors.Join(c.exists(t, running), same(c.kubectl(t, "get", "quota", "-A", "-o", "name"), "")))
 	must(t, same(c.podSecurityOf(t, "own-level", "oil-dev"), []string{"baseline:", ":"}))
 	must(t, same(get[corev1.PersistentVolumeClaim](t, c, "oil-dev", "data").DeletionTimestamp, nil))
+}
+
+// followPodSecurity returns a function that gives each way in which a namespace has been held to a level since, up to
+// the first without the policy that stands in for Pod Security.
+func (c *cluster) followPodSecurity(t *testing.T, name string) func() []string {
+	now := get[corev1.Namespace](t, c, "", name)
+	changes, err := kubernetes.NewForConfigOrDie(c.config).CoreV1().Namespaces().Watch(t.Context(), metav1.SingleObject(now.ObjectMeta))
+	must(t, err)
+	return func() (holders []string) {
+		defer changes.Stop()
+		must(t, same(get[corev1.Namespace](t, c, "", name).Labels[grant.StandInLabel], ""))
+		for ; now.Labels[grant.StandInLabel] != ""; now = (<-changes.ResultChan()).Object.(*corev1.Namespace) {
+			holders = append(holders, now.Labels[psa.EnforceLevelLabel]+", with the stand-in")
+		}
+		return append(slices.Compact(holders), now.Labels[psa.EnforceLevelLabel])
+	}
 }
 
 func (c *cluster) breakGlass(t *testing.T) {
