@@ -31,7 +31,10 @@ import (
 
 // addCache adds one beside the manager's own, for objects that are selected in another way.
 func (e *env) addCache(manager ctrl.Manager, options cache.Options) (cache.Cache, error) {
-	options.HTTPClient, options.Scheme, options.Mapper, options.NewInformer = manager.GetHTTPClient(), manager.GetScheme(), manager.GetRESTMapper(), e.health.newInformer
+	options.HTTPClient, options.Scheme, options.Mapper = manager.GetHTTPClient(), manager.GetScheme(), manager.GetRESTMapper()
+	if options.NewInformer == nil {
+		options.NewInformer = e.health.newInformer
+	}
 	added, err := cache.New(manager.GetConfig(), options)
 	if err != nil {
 		return nil, err

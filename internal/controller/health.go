@@ -44,8 +44,20 @@ type outage struct {
 
 // newInformer is for cache.Options.
 func (h *watchHealth) newInformer(source toolscache.ListerWatcher, example runtime.Object, resync time.Duration, indexers toolscache.Indexers) toolscache.SharedIndexInformer {
+	return toolscache.NewSharedIndexInformer(h.watched(source, kindOf(example)), example, resync, indexers)
+}
+
+// newInformerOf gives informers that hold only some objects.
+func (h *watchHealth) newInformerOf(wanted func(metav1.Object) bool) func(toolscache.ListerWatcher, runtime.Object, time.Duration, toolscache.Indexers) toolscache.SharedIndexInformer {
+	return func(source toolscache.ListerWatcher, example runtime.Object, resync time.Duration, indexers toolscache.Indexers) toolscache.SharedIndexInformer {
+		// Health must see the watch itself, to know a broken one.
+		return toolscache.NewSharedIndexInformer(only(wanted, h.watched(source, kindOf(example))), example, resync, indexers)
+	}
+}
+
+func kindOf(example runtime.Object) string {
 	kind, _ := apiutil.GVKForObject(example, scheme.Scheme) // the cache has looked it up already
-	return toolscache.NewSharedIndexInformer(h.watched(source, kind.Kind), example, resync, indexers)
+	return kind.Kind
 }
 
 // watched notes what becomes of a source's attempts to watch.

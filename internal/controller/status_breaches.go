@@ -7,7 +7,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
-	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -33,7 +32,7 @@ import (
 // an object in it, or a namespace that it picks by name has changed.
 type breaches struct {
 	cached client.Reader
-	// judged has the objects of each kind that rules judge, whatever their labels.
+	// judged has the objects that rules judge. Our label is not enough to leave one out.
 	judged   cache.Cache
 	optional *optionalKinds
 	// changed has the names of namespaces. Event handlers write it, so it alone is shared.
@@ -52,7 +51,7 @@ type verdict struct {
 
 // watchBreaches has a reconciler of the whole cluster run whenever they may have changed.
 func watchBreaches(manager ctrl.Manager, e *env, reconciler *builder.Builder) (*breaches, error) {
-	judged, err := e.addCache(manager, cache.Options{DefaultTransform: slimJudged})
+	judged, err := e.addCache(manager, cache.Options{DefaultTransform: slimJudged, NewInformer: e.health.newInformerOf(breach.Judged)})
 	if err != nil {
 		return nil, err
 	}
@@ -69,25 +68,15 @@ func watchBreaches(manager ctrl.Manager, e *env, reconciler *builder.Builder) (*
 	return b, nil
 }
 
-// slimJudged drops what no rule reads, and nearly all of an object that is not judged.
+// slimJudged drops what no rule reads.
 func slimJudged(item any) (any, error) {
 	switch object := item.(type) {
 	case *corev1.Service:
 		object.Status = corev1.ServiceStatus{}
 	case *networkingv1.Ingress:
 		object.Status = networkingv1.IngressStatus{}
-	case *networkingv1.NetworkPolicy:
-		if !breach.Judged(object) {
-			object.Spec = networkingv1.NetworkPolicySpec{}
-		}
-	case *rbacv1.RoleBinding:
-		if !breach.Judged(object) {
-			object.Subjects = nil
-		}
 	case *corev1.PersistentVolumeClaim:
-		if object.Status = (corev1.PersistentVolumeClaimStatus{}); !breach.Judged(object) {
-			object.Spec = corev1.PersistentVolumeClaimSpec{VolumeName: object.Spec.VolumeName}
-		}
+		object.Status = corev1.PersistentVolumeClaimStatus{}
 	case *unstructured.Unstructured:
 		unstructured.RemoveNestedField(object.Object, "status")
 		unstructured.RemoveNestedField(object.Object, "spec", "rules") // of a route
