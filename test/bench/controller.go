@@ -49,14 +49,14 @@ func sumSeries(text, prefix string, labels ...string) (sum float64) {
 	return sum
 }
 
-// awaitEnforced returns once the controller also judges no workloads, and has reconciled no namespace or tenant for longer
-// than it ever puts off such work.
+// awaitEnforced returns once the controller also judges no workloads, and has reconciled no namespace, tenant or share for
+// longer than it ever puts off such work.
 func (s *site) awaitEnforced(ctx context.Context) error {
 	last := -1.0
 	return until(ctx, 2500*time.Millisecond, func() error {
 		const total = "controller_runtime_reconcile_total"
 		all, before := s.scrape(ctx), last
-		last = sumSeries(all, total, `"namespaces"`) + sumSeries(all, total, `"rollout"`) + sumSeries(all, total, `"tenants"`)
+		last = sumSeries(all, total, `"namespaces"`) + sumSeries(all, total, `"rollout"`) + sumSeries(all, total, `"tenants"`) + sumSeries(all, total, `"shares"`)
 		s.peakBytes = max(s.peakBytes, sumSeries(all, "process_resident_memory_bytes"))
 		if sumSeries(all, "bulkhead_profile_enforced{") != 1 || last != before || sumSeries(all, "controller_runtime_active_workers", `"workloads"`) > 0 {
 			return errors.New("the profile is not enforced, or the controller is still busy")

@@ -89,10 +89,24 @@ func (s *site) compareCharges(ctx context.Context, namespaces [2]string) error {
 		}
 	}
 	reportRatio("A pod in its share, over a plain ResourceQuota", took)
-	empty := func(namespace string) error {
-		return s.admin.DeleteAllOf(ctx, &corev1.Pod{}, client.InNamespace(namespace))
+	return errors.Join(s.deletePods(ctx, namespaces[0]), s.deletePods(ctx, namespaces[1]))
+}
+
+// deletePods returns once Kubernetes has taken them off the namespace's quotas.
+func (s *site) deletePods(ctx context.Context, namespace string) error {
+	if err := s.admin.DeleteAllOf(ctx, &corev1.Pod{}, client.InNamespace(namespace)); err != nil {
+		return err
 	}
-	return errors.Join(empty(namespaces[0]), empty(namespaces[1]))
+	return until(ctx, 100*time.Millisecond, func() error {
+		var quotas corev1.ResourceQuotaList
+		err := s.admin.List(ctx, &quotas, client.InNamespace(namespace))
+		for _, quota := range quotas.Items {
+			if used := quota.Status.Used; !used.Pods().IsZero() || !used.Name(corev1.ResourceRequestsCPU, resource.DecimalSI).IsZero() {
+				return fmt.Errorf("%s/%s still counts pods", namespace, quota.Name)
+			}
+		}
+		return err
+	})
 }
 
 // idleWrites goes by the versions of the tenant and of its shares.
