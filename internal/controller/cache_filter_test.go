@@ -1,6 +1,7 @@
 package controller
 
 import (
+	"context"
 	"slices"
 	"testing"
 	"testing/synctest"
@@ -24,10 +25,10 @@ func TestAnInformerHoldsOnlyWhatIsWantedNow(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				changes := watch.NewRaceFreeFake()
 				source := only(func(o metav1.Object) bool { return *o.(*corev1.Secret).Immutable }, &toolscache.ListWatch{
-					ListFunc: func(metav1.ListOptions) (runtime.Object, error) {
+					ListWithContextFunc: func(context.Context, metav1.ListOptions) (runtime.Object, error) {
 						return &corev1.SecretList{Items: []corev1.Secret{*secret("a", true), *secret("b", false)}}, nil
 					},
-					WatchFunc: func(metav1.ListOptions) (watch.Interface, error) { return changes, nil },
+					WatchFuncWithContext: func(context.Context, metav1.ListOptions) (watch.Interface, error) { return changes, nil },
 				})
 				if streams {
 					end := secret("", false)
